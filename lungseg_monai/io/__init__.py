@@ -1,0 +1,1 @@
+"""Files to radiographs, and masks to files."""

@@ -1,0 +1,1 @@
+"""Pure array functions. The dictionary transforms and `Segmenter` both call these."""

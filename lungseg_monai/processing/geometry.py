@@ -1,0 +1,80 @@
+"""From a film to the network's square, and from the network's logits back to the film."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+_PROBE_SIZE = 256
+_FLAT_TOLERANCE = 0.02  # of the film's range: above JPEG noise, below any anatomy
+_FLAT_SHARE = 0.97  # of a line: a label or a marker may lie in the border
+_SMALLEST_CONTENT = 0.15  # of a side
+
+
+class Box(NamedTuple):
+    """Part of a film, in fractions of its sides, so that it holds at any resolution."""
+
+    top: float = 0.0
+    left: float = 0.0
+    bottom: float = 1.0
+    right: float = 1.0
+
+    def slices(self, shape: tuple[int, ...]) -> tuple[slice, slice]:
+        def span(start: float, stop: float, length: int) -> slice:
+            first = min(round(start * length), length - 1)
+            return slice(first, max(round(stop * length), first + 1))
+
+        return span(self.top, self.bottom, shape[0]), span(self.left, self.right, shape[1])
+
+
+def find_content(pixels: np.ndarray) -> Box:
+    """Return the part of a film inside its flat borders, of any tone and however nested."""
+    steps = [max(1, side // _PROBE_SIZE) for side in pixels.shape]
+    probe = pixels[:: steps[0], :: steps[1]].astype(np.float32)
+    low, high = np.percentile(probe[::2, ::2], (0.5, 99.5))
+    tolerance = _FLAT_TOLERANCE * float(high - low)
+    rows, columns = slice(0, probe.shape[0]), slice(0, probe.shape[1])
+    while True:
+        inner_rows = _trim_flat_lines(probe[:, columns], rows, tolerance)
+        inner_columns = _trim_flat_lines(probe[inner_rows].T, columns, tolerance)
+        if (inner_rows, inner_columns) == (rows, columns):
+            break
+        rows, columns = inner_rows, inner_columns
+    height, width = probe.shape
+    return Box(rows.start / height, columns.start / width, rows.stop / height, columns.stop / width)
+
+
+def _trim_flat_lines(lines: np.ndarray, span: slice, tolerance: float) -> slice:
+    ordered = np.sort(lines[span], axis=1)
+    kept = max(1, round(_FLAT_SHARE * ordered.shape[1]))
+    narrowest = (ordered[:, kept - 1 :] - ordered[:, : ordered.shape[1] - kept + 1]).min(axis=1)
+    content = np.flatnonzero(narrowest > tolerance)
+    if not content.size or content[-1] - content[0] < _SMALLEST_CONTENT * len(lines):
+        return span
+    return slice(span.start + int(content[0]), span.start + int(content[-1]) + 1)
+
+
+def resize(pixels: np.ndarray, size: int) -> np.ndarray:
+    """Stretch to `size` × `size` as float32, antialiased and without a shift. Masks become fractions."""
+    if pixels.dtype == bool:
+        return resize(pixels.astype(np.uint8) * np.uint8(255), size) / np.float32(255)
+    # Large films are averaged in their own type; small ones as floats, which keeps tones between levels.
+    if pixels.dtype not in (np.uint8, np.uint16, np.int16) or max(pixels.shape) <= 2 * size:
+        pixels = pixels.astype(np.float32)
+    # OpenCV only averages areas when neither axis grows.
+    shrunk = cv2.resize(
+        pixels, (min(size, pixels.shape[1]), min(size, pixels.shape[0])), interpolation=cv2.INTER_AREA
+    ).astype(np.float32)
+    return cv2.resize(shrunk, (size, size), interpolation=cv2.INTER_LINEAR)
+
+
+def restore(logits: np.ndarray, shape: tuple[int, int], box: Box) -> np.ndarray:
+    """Return the boolean mask of a film of `shape`, from the logits of its part `box`.
+
+    Logits are enlarged before the threshold, which gives smooth edges at any size.
+    """
+    rows, columns = box.slices(shape)
+    size = (columns.stop - columns.start, rows.stop - rows.start)
+    mask = np.zeros(shape, dtype=bool)
+    mask[rows, columns] = cv2.resize(logits.astype(np.float32), size, interpolation=cv2.INTER_LINEAR) > 0
+    return mask
