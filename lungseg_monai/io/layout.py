@@ -1,0 +1,45 @@
+"""The eight ways in which a film can lie in an array."""
+
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+
+
+class Layout(NamedTuple):
+    """The steps from an array to the upright film: first the transposition, then the flips."""
+
+    transpose: bool = False
+    flip_rows: bool = False
+    flip_columns: bool = False
+
+    def to_upright(self, array: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(self._flip(self._swap(array)))
+
+    def to_stored(self, array: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(self._swap(self._flip(array)))
+
+    def turn_pair(self, pair: tuple[T, T]) -> tuple[T, T]:
+        """Move a shape or a spacing between the two layouts, in either direction."""
+        return (pair[1], pair[0]) if self.transpose else pair
+
+    def _swap(self, array: np.ndarray) -> np.ndarray:
+        return array.swapaxes(0, 1) if self.transpose else array
+
+    def _flip(self, array: np.ndarray) -> np.ndarray:
+        return array[:: -1 if self.flip_rows else 1, :: -1 if self.flip_columns else 1]
+
+
+AS_STORED = Layout()
+
+# EXIF and TIFF share these values of the Orientation tag.
+EXIF_LAYOUTS = {
+    2: Layout(flip_columns=True),
+    3: Layout(flip_rows=True, flip_columns=True),
+    4: Layout(flip_rows=True),
+    5: Layout(transpose=True),
+    6: Layout(transpose=True, flip_columns=True),
+    7: Layout(transpose=True, flip_rows=True, flip_columns=True),
+    8: Layout(transpose=True, flip_rows=True),
+}
