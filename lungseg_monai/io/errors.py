@@ -13,3 +13,6 @@ class NotARadiograph(LungsegError):
 
 class UnreadableImage(LungsegError):
     """An image, by its content or its name, that cannot be decoded."""
+
+
+TRUNCATED = "the file is truncated"

@@ -43,3 +43,19 @@ EXIF_LAYOUTS = {
     7: Layout(transpose=True, flip_rows=True, flip_columns=True),
     8: Layout(transpose=True, flip_rows=True),
 }
+
+# How programs put an upright film into a NIfTI file. The head points another way in each.
+NIFTI_LAYOUTS = {"itk": AS_STORED, "dcm2niix": Layout(flip_rows=True), "numpy": Layout(transpose=True)}
+
+
+def frontal_layout(across: str, down: str) -> Layout | None:
+    """Return the layout of a film whose columns and rows advance towards these sides of the patient.
+
+    Sides are DICOM's letters (L, R, H, F, A, P). Any plane but the frontal one gives None.
+    """
+    transpose = across in ("H", "F")
+    if transpose:
+        across, down = down, across
+    if across not in ("L", "R") or down not in ("H", "F"):
+        return None
+    return Layout(transpose, flip_rows=down == "H", flip_columns=across == "R")

@@ -1,10 +1,10 @@
 """A film as every reader returns it."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
+from lungseg_monai.io.grid import Grid
 from lungseg_monai.io.layout import AS_STORED, Layout
 
 
@@ -15,13 +15,13 @@ class Radiograph:
     Attributes:
         pixels: 2D, finite, bone bright and upright (head at the top, the patient's right on the left) as
             far as the file says. uint8, uint16 or float32, on no fixed scale. Smaller than the film when
-            decoded at reduced size. It may be read-only.
+            decoded at reduced size. It may be read-only, or share memory with a source array.
         shape: rows and columns of the full film as its format defines them. Masks are written like this.
         spacing: millimetres between rows and between columns of `shape`, or None when unknown.
         spacing_source: the tag or header that gave the spacing; empty when unknown.
         doubts: what the file leaves open, and only the pixels can settle.
         layout: the steps from the file's layout to upright.
-        nifti_header: a NIfTI source's header, which a mask needs in order to overlay it.
+        grid: the source's place in space, which a NIfTI mask needs in order to overlay it.
     """
 
     pixels: np.ndarray = field(repr=False)
@@ -30,7 +30,7 @@ class Radiograph:
     spacing_source: str = ""
     doubts: tuple[str, ...] = ()
     layout: Layout = AS_STORED
-    nifti_header: Any = field(default=None, repr=False)
+    grid: Grid | None = field(default=None, repr=False)
 
     @property
     def upright_shape(self) -> tuple[int, int]:
