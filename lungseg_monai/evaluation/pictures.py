@@ -62,7 +62,9 @@ def style_curves(axes: Axes, title: str, x_label: str) -> None:
     """Label a panel. Values that fall over several powers of ten get a log scale."""
     from matplotlib.ticker import MaxNLocator, NullLocator
 
-    values = np.concatenate([np.asarray(line.get_ydata(), dtype=float) for line in axes.lines] or [[]])
+    values = np.concatenate(
+        [np.asarray(line.get_ydata(), dtype=float) for line in axes.lines] or [np.empty(0)]
+    )
     positive = values[values > 0]
     if title in ("Loss", "KL") and len(positive) and positive.max() > 30 * positive.min():
         axes.set_yscale("log")

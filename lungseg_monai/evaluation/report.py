@@ -59,7 +59,8 @@ def read_scores(out_dir: Path) -> list[FilmScore]:
         for row in read_csv(path):
             values: dict[str, Any] = {column: row[column] for column in _COLUMNS}
             values |= {key: float(row[key]) if row[key] else None for key in SCORE_KEYS}
-            scores.append(FilmScore(**values | {"status": Status(row["status"])}))
+            values["status"] = Status(row["status"])
+            scores.append(FilmScore(**values))
     except (KeyError, ValueError) as error:
         raise LungsegError(f"{path} is not as lungseg wrote it: {error!r}.") from error
     return scores

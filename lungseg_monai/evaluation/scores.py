@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 
@@ -87,11 +88,12 @@ def score_film(
         message = "Resized from {}×{} to {}×{} (rows × columns).".format(*mask.shape, *reference.shape)
         mask = restore(mask - np.float32(0.5), reference.shape, Box())
     status = Status.MISSING if predicted is None else Status.OK if mask.any() else Status.EMPTY
+    figures: dict[str, Any] = overlap_scores(*count_pixels(mask, reference))
+    figures |= _distances(mask, reference, spacing)
     return FilmScore(
         *names,
         status,
-        **overlap_scores(*count_pixels(mask, reference)),
-        **_distances(mask, reference, spacing),
+        **figures,
         loss=None if loss is None else float(loss),
         milliseconds=None if milliseconds is None else float(milliseconds),
         message=message,
