@@ -11,7 +11,7 @@ import numpy as np
 from tqdm import tqdm
 
 from lungseg_monai.datasets import Labels, read_mask
-from lungseg_monai.datasets.masks import MaskError
+from lungseg_monai.datasets.masks import UnnamedLabels
 from lungseg_monai.errors import LungsegError, UsageError
 from lungseg_monai.evaluation.pairing import pair_names
 from lungseg_monai.evaluation.report import Summary, write_report
@@ -142,21 +142,19 @@ class _Scorer:
         dataset = self.references.dataset
         try:
             reference = film.read()
+        except UnnamedLabels as error:
+            raise UsageError(f"The reference {film.case}: {error}") from error
         except (LungsegError, OSError) as error:
-            if _needs_labels(error):
-                raise UsageError(f"The reference {film.case}: {error}") from error
             names = dataset, film.split, film.group, film.case, film.patient or film.case
             return FilmScore(*names, Status.BAD_REFERENCE, message=str(error))
 
         predicted, problem = None, ""
         try:
             predicted = self._read_prediction(path) if path else None
+        except UnnamedLabels as error:
+            cause = str(error).replace("--labels", "--predicted-labels").removesuffix(", or with --manifest")
+            raise UsageError(f"The prediction {path} {cause}") from error
         except (LungsegError, OSError) as error:
-            if _needs_labels(error):
-                cause = (
-                    str(error).replace("--labels", "--predicted-labels").removesuffix(", or with --manifest")
-                )
-                raise UsageError(f"The prediction {path} {cause}") from error
             problem = f"{path}: {error}"
         score = score_film(
             predicted,
@@ -176,12 +174,6 @@ class _Scorer:
         if self.options.predicted_labels:
             return read_mask(path, self.options.predicted_labels).lungs
         return read_lungs(path, self.predictions.labels or self.references.labels).lungs
-
-
-def _needs_labels(error: BaseException) -> bool:
-    """Whether a mask is sound, but its values have no stated meaning: the command's fault, not the tool's."""
-    causes = (error, error.__cause__)
-    return any(isinstance(cause, MaskError) and "label" in str(cause) for cause in causes)
 
 
 def _notes_on(scores: Sequence[FilmScore]) -> list[str]:

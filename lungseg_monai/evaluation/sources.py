@@ -16,12 +16,12 @@ from lungseg_monai.datasets import (
     load_manifest,
     parse_labels,
     read_mask,
+    read_meaning,
     read_reference,
 )
-from lungseg_monai.datasets.discovery import MANIFEST_SUFFIXES
 from lungseg_monai.datasets.documents import read_document
-from lungseg_monai.datasets.masks import MaskError, decode_mask
-from lungseg_monai.datasets.public import PublicSet, public_sets
+from lungseg_monai.datasets.masks import UnnamedLabels, decode_mask
+from lungseg_monai.datasets.public import public_sets
 from lungseg_monai.errors import LungsegError, UsageError
 from lungseg_monai.evaluation.pairing import bare_stem, has_image_extension
 from lungseg_monai.io import find_files, read_mask_pixels, read_radiograph
@@ -89,7 +89,7 @@ def read_lungs(path: Path, labels: Labels | None) -> Reference:
     """Read a mask with one label as lungs, whatever its value, and one with several by `labels`."""
     pixels = read_mask_pixels(path)
     if labels and np.count_nonzero(pixels == pixels.max()) != np.count_nonzero(pixels):
-        with suppress(MaskError):  # the other values may be the soft edges of one label
+        with suppress(UnnamedLabels):  # the other values may be the soft edges of one label
             return decode_mask(pixels, labels)
     return decode_mask(pixels)
 
@@ -98,7 +98,7 @@ def find_references(
     path: Path, manifest: str | None, labels: Labels | None, meaning: str | None
 ) -> References:
     """Return the references at `path`: the cases of a manifest, or plain mask files."""
-    if path.suffix in MANIFEST_SUFFIXES and path.is_file():
+    if path.suffix in (".yaml", ".yml") and path.is_file():
         return _from_cases(load_manifest(path, path.parent), labels)
     masks = find_masks(path, meaning)
     if manifest is None:
@@ -106,37 +106,24 @@ def find_references(
         read = partial(read_mask, labels=labels) if labels else partial(read_lungs, labels=masks.labels)
         return References(path.resolve().name, stated, labels, _from_files(masks, read))
 
-    described = _describe(manifest, path)
-    if isinstance(described, Dataset):
-        inside = path.resolve()
-        cases = [
-            case
-            for case in described.cases
-            if any(mask.resolve().is_relative_to(inside) for mask in case.masks.values())
-        ]
-        if cases:
-            return _from_cases(replace(described, cases=tuple(cases)), labels)
+    # `path` may be a set's folder of masks, with its films one level up.
+    for folder in (path, path.resolve().parent):
+        with suppress(LungsegError):
+            dataset = load_manifest(manifest, folder)
+            if cases := tuple(case for case in dataset.cases if _has_mask_in(case, path)):
+                return _from_cases(replace(dataset, cases=cases), labels)
     # These are masks without their films, or copies: the manifest still says what they mean.
-    layouts = described.cases if isinstance(described, Dataset) else described.layouts
-    labels = labels or next((layout.labels for layout in layouts if layout.labels), None)
-    return References(
-        described.name, described.meaning, labels, _from_files(masks, partial(read_lungs, labels=labels))
-    )
+    name = Path(manifest).stem
+    is_public_description = Path(manifest).is_file() and "layouts" in read_document(Path(manifest))
+    stated, its_labels = read_meaning(name if is_public_description else manifest, path)
+    labels = labels or its_labels
+    return References(name, stated, labels, _from_files(masks, partial(read_lungs, labels=labels)))
 
 
-def _describe(manifest: str, path: Path) -> Dataset | PublicSet:
-    """Return the set with its cases, or only its description if it is public and its films are not there."""
-    with suppress(LungsegError):
-        return load_manifest(manifest, path)
-    try:
-        return load_manifest(manifest, path.resolve().parent)  # `path` may be the set's folder of masks
-    except LungsegError:
-        name = manifest
-        if Path(manifest).is_file() and "layouts" in (document := read_document(Path(manifest))):
-            name = document["name"]
-        if name.lower() not in public_sets():
-            raise
-        return public_sets()[name.lower()]
+def _has_mask_in(case: Case, folder: Path) -> bool:
+    """Either may be reached through a link, and a mask may itself be one."""
+    spellings = (Path.absolute, Path.resolve)
+    return any(full(mask).is_relative_to(full(folder)) for full in spellings for mask in case.masks.values())
 
 
 def _meaning_by_names(masks: MaskFiles) -> str | None:
