@@ -21,7 +21,7 @@ def mask_values(raster: Raster) -> np.ndarray:
         values = np.rint(values * (255 / peak if peak > 255 or values.dtype.kind == "f" else 1))
         return values.astype(np.uint8)
     dtype = np.dtype(np.uint8) if values.dtype == bool else values.dtype.newbyteorder("=")
-    return np.require(values, dtype, requirements="CW")
+    return np.require(values, dtype, requirements=["C", "W"])
 
 
 def _tones_or_indices(indices: np.ndarray, palette: np.ndarray) -> np.ndarray:

@@ -2,17 +2,21 @@
 
 import os
 import re
+import zlib
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from lungseg_monai.io.errors import NotARadiograph, UnreadableImage
+from lungseg_monai.io.errors import TRUNCATED, NotARadiograph, UnreadableImage
 from lungseg_monai.io.grid import Grid
 from lungseg_monai.io.layout import AS_STORED
 from lungseg_monai.io.raster import Raster
 
 _LONGEST_HEADER = 2**20
+_ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
+_DATA_FILE_LINE = rb"\n[ \t]*ElementDataFile[ \t]*=([^\n]*)\n?"
+_LOCAL = (b"LOCAL", b"Local", b"local")
 
 
 def read_shape(path: Path) -> tuple[int, int]:
@@ -24,17 +28,50 @@ def read_raster(path: Path, min_size: int | None) -> Raster:
     grid = _grid(io)
     shape = grid.shape
     spacing = grid.spacing([io.GetSpacing(axis) for axis in range(len(grid.size))])
-    itk = _import_itk()
-    image = itk.imread(str(path), imageio=io)
-    samples = itk.array_from_image(image).squeeze()
+    read = _metaimage_samples if io.GetNameOfClass() == "MetaImageIO" else _samples
     return Raster(
-        samples,
+        read(path, io).reshape(*shape, -1),
         shape,
         spacing=spacing,
         spacing_source="image header" if spacing else "",
         layout=grid.frontal_layout() or AS_STORED,
         grid=grid,
     )
+
+
+def _samples(path: Path, io: Any) -> np.ndarray:
+    itk = _import_itk()
+    try:
+        return itk.array_from_image(itk.imread(str(path), imageio=io))
+    except itk.TemplateTypeError:
+        # ITK's Python build lacks many pixel types, but its reader converts to those it has.
+        kind = itk.VectorImage[itk.F, io.GetNumberOfDimensions()]
+        reader = itk.ImageFileReader[kind].New(FileName=str(path), ImageIO=io)
+        reader.Update()
+        return itk.array_from_image(reader.GetOutput()).astype(_dtype(io))
+
+
+def _metaimage_samples(path: Path, io: Any) -> np.ndarray:
+    """Inflate here: when ITK fails to, it only prints so, and returns whatever was in memory."""
+    header, name, data = re.split(_DATA_FILE_LINE, path.read_bytes(), maxsplit=1)
+    if name.strip() not in _LOCAL:
+        data = (path.parent / os.fsdecode(name.strip())).read_bytes()
+    size = io.GetImageSizeInBytes()
+    compressed = re.search(rb"CompressedData\s*=\s*[Tt1]", header)
+    if compressed:
+        data = zlib.decompressobj(wbits=_ZLIB_OR_GZIP).decompress(data, size + 1)
+    if len(data) < size and not re.search(rb"BinaryData\s*=\s*[Ff0]", header):
+        raise UnreadableImage(TRUNCATED)
+    if not compressed:
+        return _samples(path, io)
+    big_endian = re.search(rb"ByteOrderMSB\s*=\s*[Tt1]", header)
+    return np.frombuffer(data, _dtype(io).newbyteorder(">" if big_endian else "<"))
+
+
+def _dtype(io: Any) -> np.dtype:
+    name = io.GetComponentTypeAsString(io.GetComponentType())
+    kind = "f" if name in ("float", "double") else "u" if name.startswith("unsigned") else "i"
+    return np.dtype(f"{kind}{io.GetComponentSize()}")
 
 
 def _import_itk() -> Any:
@@ -69,9 +106,9 @@ def _nrrd_data_files(head: bytes) -> list[bytes]:
 
 def _metaimage_data_files(head: bytes) -> list[bytes]:
     names = [name.strip() for name in re.findall(rb"ElementDataFile[^=:]*[=:][=:\s]*([^\n]*)", head)]
-    if not names or not re.search(rb"\n[ \t]*ElementDataFile[ \t]*=", head):
+    if not re.search(_DATA_FILE_LINE, head):
         raise UnreadableImage("the MetaImage header has no ElementDataFile")
-    return [name for name in names if name not in (b"LOCAL", b"Local", b"local")]
+    return [name for name in names if name not in _LOCAL]
 
 
 def _check_data_file(folder: Path, name: str) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, TiffImagePlugin
 
 from lungseg_monai.io.errors import NotARadiograph, UnreadableImage
 from lungseg_monai.io.layout import AS_STORED, EXIF_LAYOUTS, Layout
@@ -29,10 +29,17 @@ def read_raster(path: Path, min_size: int | None) -> Raster:
 
 def from_image(image: Image.Image) -> Raster:
     """Take a caller's image. Its masks must overlay it, so EXIF rotation only says where up is."""
-    raster = decode_picture(image)
-    # Pillow inverts white-is-zero TIFFs of up to 8 bits, and no others.
-    photometric = getattr(image, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation)
-    return replace(raster, layout=exif_layout(image), inverted=photometric == 0 and image.mode[0] in "IF")
+    if isinstance(image, TiffImagePlugin.TiffImageFile):
+        # Given a file name, Pillow maps the file into memory, and scrambles it if it is tagged as turned.
+        name, image.filename = image.filename, ""
+        try:
+            raster = decode_picture(image)
+        finally:
+            image.filename = name
+        # Pillow inverts white-is-zero TIFFs of up to 8 bits, and no others.
+        white_is_zero = image.tag_v2.get(ExifTags.Base.PhotometricInterpretation) == 0
+        return replace(raster, inverted=white_is_zero and image.mode[0] in "IF")
+    return replace(decode_picture(image), layout=exif_layout(image))
 
 
 def open_picture(source: Path | BinaryIO) -> Image.Image:

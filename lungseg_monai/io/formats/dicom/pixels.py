@@ -1,6 +1,7 @@
 """From Pixel Data to stored values, in any transfer syntax."""
 
 from io import BytesIO
+from typing import Any
 
 import imagecodecs
 import numpy as np
@@ -15,6 +16,8 @@ from lungseg_monai.io.formats.dicom.parsing import PIXEL_TAGS
 from lungseg_monai.io.formats.dicom.tags import code, number
 
 _JPEG_FAMILY = (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes)
+# An Adobe segment that tells libjpeg that the channels are RGB.
+_RGB_SEGMENT = b"\xff\xee\0\x0eAdobe\0\x64\0\0\0\0\0"
 
 
 def decode(dataset: Dataset, shape: tuple[int, int], min_size: int | None) -> np.ndarray:
@@ -55,24 +58,22 @@ def _decode_native(dataset: Dataset, shape: tuple[int, int], syntax: uid.UID) ->
         raise UnreadableImage(TRUNCATED)
     if 8 * len(data) >= 2 * frame_bits:
         raise NotARadiograph("the pixel data holds several frames, not a single film")
-    samples, _ = get_decoder(syntax).as_array(
-        data,
-        raw=True,
-        view_only=True,
-        correct_unused_bits=False,
-        pixel_keyword=element.keyword,
-        pixel_vr=element.VR,
-        rows=shape[0],
-        columns=shape[1],
-        number_of_frames=1,
-        samples_per_pixel=channels,
-        planar_configuration=int(number(dataset, "PlanarConfiguration", 0)),
-        photometric_interpretation=photometric,
-        bits_allocated=allocated,
-        bits_stored=allocated,
-        pixel_representation=int(_is_signed(dataset)),
-    )
-    return samples
+    options: dict[str, Any] = {
+        "view_only": True,
+        "correct_unused_bits": False,
+        "pixel_keyword": element.keyword,
+        "pixel_vr": element.VR,
+        "rows": shape[0],
+        "columns": shape[1],
+        "number_of_frames": 1,
+        "samples_per_pixel": channels,
+        "planar_configuration": int(number(dataset, "PlanarConfiguration", 0)),
+        "photometric_interpretation": photometric,
+        "bits_allocated": allocated,
+        "bits_stored": allocated,
+        "pixel_representation": int(_is_signed(dataset)),
+    }
+    return get_decoder(syntax).as_array(data, raw=True, **options)[0]
 
 
 def _decode_rle(dataset: Dataset, shape: tuple[int, int]) -> np.ndarray:
@@ -91,6 +92,9 @@ def _decode_codestream(
     header = read_header(BytesIO(data))
     if header.shape != shape:
         raise UnreadableImage(f"Rows and Columns say {shape}, but the compressed pixels say {header.shape}")
+    if header.codec == "jpeg" and code(dataset, "PhotometricInterpretation") == "RGB":
+        # libjpeg assumes YCbCr where a stream is silent. A stream's own segment still wins.
+        data = data[:2] + _RGB_SEGMENT + data[2:]
     # Values that still wrap around must not be averaged.
     sign_agrees = header.signed == _is_signed(dataset)
     samples = codestreams.decode(data, header, min_size if sign_agrees else None)
