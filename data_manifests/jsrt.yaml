@@ -22,14 +22,14 @@ layouts:
   # As published, with the masks on Zenodo: both lungs as one label
   - image: "{id}.IMG"
     mask: masks/{id}.tif
-  # Films converted to PNG, as on Kaggle, with either of those
+  # Films converted to PNG, with either of those
   - image: images/{id}.*
     right: fold*/masks/right lung/{id}.gif
     left: fold*/masks/left lung/{id}.gif
     heart: fold*/masks/heart/{id}.gif
   - image: images/{id}.*
     mask: masks/{id}.tif
-  # Plain copies, at any size
-  - image: images/{id}.*
+  # Plain copies at any size, with a label for each part or with both lungs in white
+  - image: ["images/{id}.*", "cxr/{id}.*"]
     mask: masks/{id}.png
-    labels: left=1,right=2,heart=3
+    labels: left=1,right=2,heart=3,lungs=255

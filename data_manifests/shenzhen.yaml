@@ -13,7 +13,7 @@ layouts:
   # As published, and Kaggle's "Chest Xray Masks and Labels". The library's own Annotations/masks
   # are lesions, and have other names.
   - image: CXR_png/{id}.png
-    mask: "{id}_mask.png"
+    mask: mask*/{id}_mask.png
   # Plain copies, at any size
   - image: images/{id}.*
     mask: ["masks/{id}.*", "masks/{id}_mask.*"]

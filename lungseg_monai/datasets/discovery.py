@@ -3,9 +3,10 @@
 import os
 from pathlib import Path
 
-from lungseg_monai.datasets.documents import VERSION_KEY, read_document
+from lungseg_monai.datasets.documents import read_document
+from lungseg_monai.datasets.labels import Labels
 from lungseg_monai.datasets.layouts import Folders, group_by_folder
-from lungseg_monai.datasets.manifest import parse_manifest
+from lungseg_monai.datasets.manifest import is_manifest, parse_manifest
 from lungseg_monai.datasets.model import Dataset
 from lungseg_monai.datasets.public import PublicSet, public_sets
 from lungseg_monai.errors import LungsegError, did_you_mean
@@ -20,7 +21,9 @@ def default_dataset_dir() -> Path:
 
 def list_folders(dataset_dir: Path) -> Folders:
     root = Path(dataset_dir).expanduser().absolute()
-    return group_by_folder(find_files(root) if root.is_dir() else [])
+    root = root.resolve() if ".." in root.parts else root  # some layouts go by the folder's own name
+    # A volume's lost+found cannot be listed, and must not hide the sets beside it.
+    return group_by_folder(find_files(root, on_error=lambda path, error: None))
 
 
 def find_datasets(dataset_dir: Path) -> dict[str, Dataset]:
@@ -58,6 +61,14 @@ def load_manifest(manifest: str | Path, dataset_dir: Path | None = None) -> Data
     raise LungsegError(f"'{manifest}' is neither a manifest file nor the name of a set. {hint}".strip())
 
 
+def read_meaning(manifest: str | Path, dataset_dir: Path | None = None) -> tuple[str, Labels | None]:
+    """Return what a set's masks show, and what their values mean. A public set need not be present."""
+    if public := public_sets().get(str(manifest).lower()):
+        return public.meaning, next((layout.labels for layout in public.layouts if layout.labels), None)
+    dataset = load_manifest(manifest, dataset_dir)
+    return dataset.meaning, dataset.cases[0].labels
+
+
 def _require_public(public: PublicSet, dataset_dir: Path) -> Dataset:
     if dataset := public.recognise(list_folders(dataset_dir)):
         return dataset
@@ -70,7 +81,7 @@ def _require_public(public: PublicSet, dataset_dir: Path) -> Dataset:
 def _stored_manifests(dataset_dir: Path) -> dict[Path, Dataset]:
     stored = {}
     for path in sorted(Path(dataset_dir).expanduser().glob("[!.]*")):
-        if path.suffix in MANIFEST_SUFFIXES and path.is_file() and VERSION_KEY.encode() in path.read_bytes():
+        if path.suffix.lower() in MANIFEST_SUFFIXES and is_manifest(path):
             document = read_document(path)
             if "layouts" not in document:
                 stored[path] = parse_manifest(document, path)

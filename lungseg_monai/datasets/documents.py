@@ -1,5 +1,6 @@
 """The YAML that manifests are written in."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +10,25 @@ from lungseg_monai.errors import LungsegError
 
 VERSION_KEY = "lungseg_manifest"
 VERSION = 1
-# Every scalar stays text, so that patient 007 is not the number 7 nor patient NO a boolean.
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
+class _Loader(getattr(yaml, "CBaseLoader", yaml.BaseLoader)):  # type: ignore[misc]
+    """Keeps every scalar as text, so that patient 007 is not the number 7 nor patient NO a boolean."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[str, Any]:
+        mapping = super().construct_mapping(node, deep)
+        if len(mapping) < len(node.value):  # PyYAML would keep the last one
+            key = Counter(key.value for key, _ in node.value).most_common(1)[0][0]
+            raise yaml.YAMLError(f"it has '{key}' twice, from line {node.start_mark.line + 1} on")
+        return mapping
 
 
 def read_document(path: Path) -> dict[str, Any]:
     """Return a manifest's keys, without its version. All scalars are strings."""
     try:
         with path.open("rb") as file:
-            document = yaml.load(file, _LOADER)
-    except yaml.YAMLError as error:
+            document = yaml.load(file, _Loader)
+    except (yaml.YAMLError, RecursionError) as error:
         raise LungsegError(f"{path} is not valid YAML: {error}") from error
     if not isinstance(document, dict) or VERSION_KEY not in document:
         raise LungsegError(f"{path} is not a manifest. `lungseg data add` makes one")

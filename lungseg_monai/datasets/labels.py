@@ -52,7 +52,7 @@ def parse_labels(text: str) -> Labels:
             if parts.setdefault(value, part) != part:
                 raise UsageError(f"the labels give {format_value(value)} to both {parts[value]} and {part}")
     labels = Labels(tuple((part, value) for value, part in parts.items()))
-    if labels.names("right") != labels.names("left") or labels.names("right") == labels.names("lungs"):
+    if labels.names("right") != labels.names("left") or not (labels.names("right") or labels.names("lungs")):
         raise UsageError(f"the labels must name either both right and left, or lungs. {_EXAMPLE}")
     return labels
 

@@ -3,15 +3,16 @@
 import os
 import re
 from collections.abc import Collection
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import yaml
 
 from lungseg_monai.datasets.documents import VERSION, VERSION_KEY, read_flag
 from lungseg_monai.datasets.labels import parse_labels
-from lungseg_monai.datasets.model import MASK_ROLES, MEANINGS, Case, Dataset, check_mask_roles
+from lungseg_monai.datasets.model import MASK_ROLES, MEANINGS, Case, Dataset, has_whole_mask
 from lungseg_monai.datasets.splits import split_named
+from lungseg_monai.datasets.tables import spellings
 from lungseg_monai.errors import LungsegError, did_you_mean
 from lungseg_monai.io.atomic import atomic_path
 
@@ -25,6 +26,10 @@ def check_name(name: str) -> str:
     return name
 
 
+def is_manifest(path: Path) -> bool:
+    return path.is_file() and VERSION_KEY.encode() in path.read_bytes()
+
+
 def parse_manifest(document: dict[str, Any], path: Path) -> Dataset:
     """Build the set that the manifest at `path` describes. None of its files is opened."""
     try:
@@ -36,7 +41,10 @@ def parse_manifest(document: dict[str, Any], path: Path) -> Dataset:
 
 def _parse(document: dict[str, Any], folder: Path) -> Dataset:
     entries = document.pop("cases", None)
-    _check_keys(document, (*_TEXT_KEYS, "cases"), required=("name", "meaning"))
+    unpaired = document.pop("unpaired", None) or []
+    if not isinstance(unpaired, list) or not all(isinstance(file, str) for file in unpaired):
+        raise LungsegError("'unpaired' must be a list of paths")
+    _check_keys(document, (*_TEXT_KEYS, "cases", "unpaired"), required=("name", "meaning"))
     if not isinstance(entries, list) or not entries:
         raise LungsegError("'cases' must be a list of at least one case")
     name = check_name(document["name"])
@@ -50,13 +58,10 @@ def _parse(document: dict[str, Any], folder: Path) -> Dataset:
     for number, entry in enumerate(entries, 1):
         try:
             _check_keys(entry, _CASE_KEYS, required=("id", "patient", "split", "image"))
-            files = {
-                role: Path(os.path.normpath(folder / entry[role]))
-                for role in ("image", *MASK_ROLES)
-                if entry.get(role)
-            }
+            files = {role: _locate(folder, entry[role]) for role in ("image", *MASK_ROLES) if entry.get(role)}
             image = files.pop("image")
-            check_mask_roles(files)
+            if not has_whole_mask(files):
+                raise LungsegError("it needs either 'mask', or 'right' and 'left'")
             case_id = _check_id(entry["id"], cases)
             cases[case_id.casefold()] = Case(
                 dataset=name,
@@ -80,7 +85,13 @@ def _parse(document: dict[str, Any], folder: Path) -> Dataset:
         terms=document.get("terms", ""),
         credit=document.get("credit", ""),
         trainable=read_flag(document, "trainable", default=True),
+        unpaired=tuple(filter(os.path.exists, (folder / file for file in unpaired))),
     )
+
+
+def _locate(folder: Path, name: str) -> Path:
+    places = spellings(folder, name)
+    return Path(os.path.normpath(next(filter(os.path.exists, places), places[0])))
 
 
 def _check_keys(entry: Any, known: Collection[str], required: Collection[str]) -> None:
@@ -125,15 +136,19 @@ def write_manifest(dataset: Dataset, path: Path) -> None:
         | {role: _stored_path(file, folder) for role, file in {"image": case.image, **case.masks}.items()}
         for case in dataset.cases
     ]
+    document = header | {"cases": cases}
+    if dataset.unpaired:
+        document["unpaired"] = [_stored_path(file, folder) for file in dataset.unpaired]
     with atomic_path(path) as partial, partial.open("w", encoding="utf-8") as file:
-        document = header | {"cases": cases}
         yaml.safe_dump(
             document, file, sort_keys=False, allow_unicode=True, default_flow_style=None, width=1000
         )
 
 
 def _stored_path(file: Path, folder: Path) -> str:
+    if re.search("[\ud800-\udfff]", str(file)):
+        raise LungsegError(f"the name {os.fsencode(file)!r} is not UTF-8. Rename the file")
     # With nothing in common but the root, the two will not be moved together.
     if file.parts[:2] != folder.parts[:2]:
         return file.as_posix()
-    return str(PurePosixPath(*Path(os.path.relpath(file, folder)).parts))
+    return Path(os.path.relpath(file, folder)).as_posix()

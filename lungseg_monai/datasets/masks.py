@@ -16,12 +16,17 @@ _PROBE_SIZE = 512
 _LARGEST_CLASS_NUMBER = 31  # masks that stay below this hold class numbers, which have no noise
 _NOISE = 1 / 8  # of a mask's largest value: how far JPEG ringing strays
 _LABEL_AREA = 0.002  # of the picture: an even patch this large is a label, not an edge
-_SURE_LABEL_AREA = 0.02  # and one this large is a label however near its value is to another's
+_SURE_LABEL_AREA = 0.02  # and one this large is a label however near its value is to another's,
+_MOST_CLEAN_VALUES = 16  # in a mask that has no more values than this
 _LEAST_EXPLAINED = 0.7  # of the picture: edges and noise are never more than the rest
 
 
 class MaskError(LungsegError):
-    """A mask whose values cannot be given a meaning. The message omits the path."""
+    """A mask whose values cannot be given a meaning."""
+
+
+class UnnamedLabels(MaskError):
+    """A mask with labels whose meaning has not been given."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +42,10 @@ class Reference:
 
 
 def read_mask(path: Path, labels: Labels | None = None) -> Reference:
-    """Read one mask file. Without `labels` it must hold a single label, which is taken for lungs."""
+    """Read one mask file. Without `labels` it must hold a single label, which is taken for lungs.
+
+    Errors omit the path.
+    """
     return decode_mask(read_mask_pixels(path), labels)
 
 
@@ -48,11 +56,10 @@ def decode_mask(pixels: np.ndarray, labels: Labels | None = None) -> Reference:
         return Reference(_single_label(pixels))
     parts = _named_parts(pixels, labels)
     lungs = (parts != _BACKGROUND) & (parts != _HEART)
-    return Reference(
-        lungs,
-        sides=parts * lungs if labels.names("right") else None,
-        heart=parts == _HEART if labels.names("heart") else None,
-    )
+    heart = parts == _HEART
+    has_sides = labels.names("right") and not (parts == _LUNGS).any()
+    # Everyone has a heart, so a mask without one has left it unlabelled.
+    return Reference(lungs, parts * lungs if has_sides else None, heart if heart.any() else None)
 
 
 def _whole_numbers(pixels: np.ndarray) -> np.ndarray:
@@ -78,7 +85,7 @@ def _single_label(pixels: np.ndarray) -> np.ndarray:
     dark = [value for value in found if _gap(value, black) <= noise]
     bright = [value for value in found if value not in dark]
     if len(bright) > 1 or len(dark) > 1:
-        raise MaskError(
+        raise UnnamedLabels(
             f"holds several labels ({_listed(found)}). Say what they mean with --labels, such as "
             "right=1,left=2,heart=3 (the patient's sides), or with --manifest"
         )
@@ -98,16 +105,11 @@ def _named_parts(pixels: np.ndarray, labels: Labels) -> np.ndarray:
 
     gaps = [_gap(one, other) for one in meanings for other in meanings if one != other]
     noise = min([_noise(pixels), *(gap / 4 for gap in gaps)])
-    found = _find_labels(pixels)
-    named = {value: part for value, part in meanings.items() if any(_gap(value, v) <= noise for v in found)}
-    unnamed = [value for value in found if all(_gap(value, v) > noise for v in meanings)]
-    # Once both lungs are accounted for, whatever else was labelled cannot be lung.
-    if unnamed and not {_RIGHT, _LEFT} <= set(named.values()):
-        raise MaskError(
+    if unnamed := [v for v in _find_labels(pixels) if all(_gap(v, named) > noise for named in meanings)]:
+        raise UnnamedLabels(
             f"holds the label {_listed(unnamed)}, which '{labels}' does not name. "
-            f"If it is not lung, add background={format_value(unnamed[0])}"
+            f"If it is neither lung nor heart, add background={format_value(unnamed[0])}"
         )
-    meanings |= dict.fromkeys(unnamed, _BACKGROUND)
     return np.array(list(meanings.values()), dtype=np.uint8)[_nearest(pixels, list(meanings))]
 
 
@@ -120,16 +122,17 @@ def _find_labels(pixels: np.ndarray) -> list[Value]:
     probe = np.atleast_3d(pixels[::step, ::step]).astype(np.int32)
     corner = probe[:-1, :-1]
     even = ((corner == probe[1:, :-1]) & (corner == probe[:-1, 1:]) & (corner == probe[1:, 1:])).all(axis=2)
+    codes = corner @ (1 << 16 * np.arange(probe.shape[2], dtype=np.int64))
     patches = corner[even]
-    codes = patches @ (1 << 16 * np.arange(probe.shape[2], dtype=np.int64))
-    _, first, counts = np.unique(codes, return_index=True, return_counts=True)
+    _, first, counts = np.unique(codes[even], return_index=True, return_counts=True)
+    is_clean = len(np.unique(codes)) <= _MOST_CLEAN_VALUES
 
     found: list[Value] = []
     for index in np.argsort(-counts, kind="stable"):
         value, area = _to_value(patches[first[index]]), counts[index] / even.size
         if area < _LABEL_AREA:
             break
-        if area >= _SURE_LABEL_AREA or all(_gap(value, other) > 2 * noise for other in found):
+        if (is_clean and area >= _SURE_LABEL_AREA) or all(_gap(value, other) > 2 * noise for other in found):
             found.append(value)
     black = _as_value(pixels, 0)
     if all(_gap(value, black) <= noise for value in found):  # too small or too noisy to be even anywhere
@@ -138,7 +141,7 @@ def _find_labels(pixels: np.ndarray) -> list[Value]:
     explained = np.any([np.abs(probe - value).max(axis=2) <= noise for value in [black, *found]], axis=0)
     if explained.mean() < _LEAST_EXPLAINED:
         raise MaskError("has continuous tones, like a film, and is not a mask")
-    return sorted(found)
+    return sorted(set(found))
 
 
 def _nearest(pixels: np.ndarray, values: Sequence[Value]) -> np.ndarray:

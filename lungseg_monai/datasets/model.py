@@ -5,16 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lungseg_monai.datasets.labels import Labels
-from lungseg_monai.errors import LungsegError
 
 SPLITS = ("train", "validation", "test")
 MEANINGS = ("lungs", "whole_lungs")
 MASK_ROLES = ("mask", "right", "left", "heart")
 
 
-def check_mask_roles(roles: Iterable[str]) -> None:
-    if set(roles) - {"heart"} not in ({"mask"}, {"right", "left"}):
-        raise LungsegError("a film needs either one mask, or a right and a left one")
+def has_whole_mask(roles: Iterable[str]) -> bool:
+    """A film needs one `mask` file, or a file for each side. A `heart` file may come with either."""
+    return set(roles) - {"heart"} in ({"mask"}, {"right", "left"})
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,8 @@ class Problem:
     dataset: str
     kind: str
     message: str
+    case: str = ""
+    """The id of the one case at fault, if there is one."""
 
     def __str__(self) -> str:
         return f"{self.dataset}: {self.kind}: {self.message}"
@@ -60,8 +61,8 @@ class Dataset:
     terms: str = ""
     credit: str = ""
     trainable: bool = True
-    problems: tuple[Problem, ...] = ()
-    """Files that could not be paired. `check_dataset` reports these and more."""
+    unpaired: tuple[Path, ...] = ()
+    """Films without their masks, and masks without their film. `check_dataset` reports them."""
 
     def split(self, name: str) -> list[Case]:
         if name not in SPLITS:

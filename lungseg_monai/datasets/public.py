@@ -12,7 +12,7 @@ from typing import Any
 from lungseg_monai.datasets.documents import read_document, read_flag
 from lungseg_monai.datasets.labels import parse_labels
 from lungseg_monai.datasets.layouts import Folders, Layout, find_copies
-from lungseg_monai.datasets.model import MASK_ROLES, Case, Dataset, Problem
+from lungseg_monai.datasets.model import MASK_ROLES, Case, Dataset
 from lungseg_monai.resources import MANIFESTS_DIR
 
 _Files = dict[str, dict[str, Path]]
@@ -43,9 +43,12 @@ class PublicSet:
             return row["id"]
         return name if self.test_ids and re.fullmatch(self.test_ids, name) else None
 
-    def has_files(self, folders: Folders, role: str) -> bool:
-        """Whether any film (`image`) or any mask (`masks`) of the set is there."""
-        return any(find_copies(getattr(layout, role), folders, self.case_id) for layout in self.layouts)
+    def has_files(self, folders: Folders) -> bool:
+        """Whether any film or mask of the set is there."""
+        return any(find_copies(layout.image | layout.masks, folders, self.case_id) for layout in self.layouts)
+
+    def is_complete(self, dataset: Dataset) -> bool:
+        return len(dataset.cases) >= len(self.splits)
 
     def recognise(self, folders: Folders) -> Dataset | None:
         """Return the fullest copy of the set. Ties go to the earlier layout, then the nearest masks."""
@@ -58,17 +61,17 @@ class PublicSet:
                 if pairs := len(films.keys() & masks.keys()):
                     root = Path(os.path.commonpath([films_at, masks_at]))
                     steps = len(films_at.parts) + len(masks_at.parts) - 2 * len(root.parts)
-                    copies.append(((-pairs, order, steps, len(root.parts)), layout, root, films, masks))
+                    copies.append(((-pairs, order, steps, len(root.parts)), layout, films, masks))
         return self._dataset(*min(copies, key=lambda copy: copy[0])[1:]) if copies else None
 
-    def _dataset(self, layout: Layout, root: Path, films: _Files, masks: _Files) -> Dataset:
-        cases, problems = [], []
+    def _dataset(self, layout: Layout, films: _Files, masks: _Files) -> Dataset:
+        cases: list[Case] = []
+        unpaired: list[Path] = []
         for name in sorted(films.keys() | masks.keys()):
             files = films.get(name, {}) | masks.get(name, {})
-            if missing := [role for role in ("image", *layout.masks) if role not in files]:
+            if not files.keys() >= {"image", *layout.masks}:
                 if name in masks or not self.films_without_masks:
-                    message = f"{next(iter(files.values()))} has no {' and no '.join(missing)} file"
-                    problems.append(Problem(self.name, "missing pair", message))
+                    unpaired.append(next(iter(files.values())))
                 continue
             row = self.splits.get(name.lower(), {"patient": name, "split": "test"})
             cases.append(
@@ -90,11 +93,15 @@ class PublicSet:
             title=self.title,
             meaning=self.meaning,
             cases=tuple(cases),
-            root=root,
+            root=Path(
+                os.path.commonpath(
+                    [next(iter(films.values()))["image"], *next(iter(masks.values())).values()]
+                )
+            ),
             terms=self.terms,
             credit=self.credit,
             trainable=self.trainable,
-            problems=tuple(problems),
+            unpaired=tuple(unpaired),
         )
 
 

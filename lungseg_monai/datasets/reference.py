@@ -26,7 +26,7 @@ def read_masks(case: Case) -> Reference:
         try:
             read[role] = read_mask(path, case.labels if role == "mask" else None)
         except LungsegError as error:
-            raise LungsegError(f"{path}: {error}") from error
+            raise type(error)(f"{path}: {error}") from error
     if len({mask.lungs.shape for mask in read.values()}) > 1:
         raise LungsegError(f"{' and '.join(map(str, case.masks.values()))} differ in size")
     if "mask" in read:
