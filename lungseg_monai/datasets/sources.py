@@ -99,7 +99,7 @@ class _Folder:
     def find(self, cell: str, table: Path, is_film: bool) -> Path:
         """Return the file in a cell, which is a path or the bare name of a single film or mask."""
         path = real_path(resolve_path(cell, table))
-        if not path.exists() and len(same := self._by_name.get((is_film, cell), ())) == 1:
+        if not path.exists() and len(same := self._by_name.get((is_film, cell), [])) == 1:
             return same[0]
         return path
 
