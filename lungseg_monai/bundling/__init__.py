@@ -1,0 +1,1 @@
+"""Making, checking, exporting and sharing bundles."""

@@ -1,0 +1,109 @@
+"""A run's films: checked, decoded once, and drawn in an order that depends only on the seed and the epoch."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from lungseg_monai.datasets import Case, require_sound
+from lungseg_monai.training import hardware, sources
+from lungseg_monai.training.settings import TrainingSettings
+from lungseg_monai.training.weights import fingerprint
+
+
+class TrainingData:
+    """The sets of a run. Making one stops on any problem that `lungseg data check` would name."""
+
+    def __init__(self, settings: TrainingSettings) -> None:
+        if settings.preset == "demo":
+            self.sets = [sources.demo_set(settings.output_dir)]
+        else:
+            folder = sources.find_dataset_dir(settings.dataset_dir) if settings.dataset_dir else None
+            self.sets = sources.training_sets(folder, settings.manifest)
+        self.names = [dataset.name for dataset in self.sets]
+        self.train = [case for dataset in self.sets for case in dataset.split("train")]
+        self.validation = [case for dataset in self.sets for case in dataset.split("validation")]
+        hardware.say(f"Training {settings.bundle} with preset {settings.preset} on {self.describe()}.")
+        require_sound(self.sets)
+        with ThreadPoolExecutor() as pool:
+            self.fingerprints = sorted(pool.map(fingerprint, [case.image for case in self.train]))
+
+    def describe(self) -> str:
+        return f"{' + '.join(self.names)} ({len(self.train)} films, and {len(self.validation)} to validate)"
+
+    def train_items(self) -> list[dict[str, Any]]:
+        return _items(self.train)
+
+    def validation_items(self) -> list[dict[str, Any]]:
+        """Return this process's share, or all if there are too few to go round."""
+        count = hardware.world_size()
+        return _items(
+            self.validation[hardware.rank() :: count] if len(self.validation) >= count else self.validation
+        )
+
+
+def _items(cases: Sequence[Case]) -> list[dict[str, Any]]:
+    return [{"image": case.image, "label": case, "dataset": case.dataset} for case in cases]
+
+
+class Batches:
+    """Stacks cached films into batches, in this process: there is nothing left for workers to do."""
+
+    def __init__(self, dataset: Dataset, batch_size: int) -> None:
+        self.dataset: Any = dataset
+        self.batch_size = batch_size
+        self.order = np.arange(len(self.dataset))
+
+    def __len__(self) -> int:
+        return math.ceil(len(self.order) / self.batch_size)
+
+    def __iter__(self) -> Iterator[dict[str, Tensor]]:
+        for start in range(0, len(self.order), self.batch_size):
+            films = [self.dataset[int(index)] for index in self.order[start : start + self.batch_size]]
+            yield {key: torch.stack([film[key] for film in films]) for key in ("image", "label")}
+
+
+class ShuffledBatches(Batches):
+    """An epoch of `films` films, or one of each, shared among the processes in whole batches.
+
+    A set named in `repeats` is drawn that many times as often as the others.
+    """
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        batch_size: int,
+        films: int | None = None,
+        repeats: Mapping[str, int] | None = None,
+    ) -> None:
+        super().__init__(dataset, batch_size)
+        self.pool = np.repeat(
+            self.order, [(repeats or {}).get(item["dataset"], 1) for item in self.dataset.data]
+        )
+        step = batch_size * hardware.world_size()
+        self.films = math.ceil((films or len(self.order)) / step) * step
+        self.shuffle(seed=0, epoch=1)
+
+    def shuffle(self, seed: int, epoch: int) -> None:
+        # Epochs are slices of one endless series of shuffles, so that every film has its turn.
+        first, offset = divmod((epoch - 1) * self.films, len(self.pool))
+        rounds = range(first, first + math.ceil((offset + self.films) / len(self.pool)))
+        series = np.concatenate([np.random.default_rng([seed, n]).permutation(self.pool) for n in rounds])
+        self.order = series[offset : offset + self.films][hardware.rank() :: hardware.world_size()]
+
+
+class PrepareBatch:
+    """Moves a batch to the device, and augments it there."""
+
+    def __init__(self, augmentation: Callable | None = None) -> None:
+        self.augmentation = augmentation
+
+    def __call__(self, batch: Mapping[str, Tensor], device: torch.device, *_: Any) -> tuple[Tensor, Tensor]:
+        films = hardware.on_device(batch, device)
+        films = self.augmentation(films) if self.augmentation else films
+        return films["image"], films["label"]

@@ -1,0 +1,75 @@
+"""The inference workflow: which films are segmented, and where their masks go."""
+
+from pathlib import Path
+from typing import Any
+
+from lungseg_monai.datasets import load_manifest
+from lungseg_monai.errors import LungsegError, UsageError
+from lungseg_monai.io import NotAnImage, find_files
+from lungseg_monai.io.naming import mask_names
+from lungseg_monai.training import runs, sources
+from lungseg_monai.training.applying import ApplyingSettings, FilmLoader
+from lungseg_monai.training.weights import fingerprint
+
+_MARKER = ".lungseg-masks"
+
+
+class Inference:
+    """Segments a file, every file under a folder, or the films of a manifest."""
+
+    def __init__(self, settings: ApplyingSettings) -> None:
+        self.settings = settings
+        self.output_dir = settings.output_dir or runs.new_folder(settings.weights.record.bundle, "masks-")
+        self.films, names = self._from_manifests() if settings.manifest else self._from_folder()
+        self.names = mask_names(names)
+        if not self.films:
+            raise UsageError("There are no films to segment. Give a folder or a file with --dataset_dir.")
+        # Only a folder that this workflow made may have its files replaced.
+        if not (self.output_dir / _MARKER).exists():
+            if clash := next((n for n in self.names if (self.output_dir / n).exists()), None):
+                raise UsageError(
+                    f"{self.output_dir / clash} would be overwritten. Choose another --output_dir."
+                )
+        record = settings.weights.record
+        if record.demo and not any(fingerprint(film) in record.fingerprints for film in self.films[:100]):
+            raise settings.refuse_demo()
+
+    def _from_manifests(self) -> tuple[list[Path], list[Path]]:
+        folder = sources.find_dataset_dir(self.settings.dataset_dir)
+        cases = [case for name in self.settings.manifest for case in load_manifest(name, folder).cases]
+        return [case.image for case in cases], [Path(case.dataset, case.id) for case in cases]
+
+    def _from_folder(self) -> tuple[list[Path], list[Path]]:
+        given = self.settings.dataset_dir
+        if given and Path(given).is_file():
+            films, folder = [Path(given)], Path(given).parent
+        elif found := sources.find_dataset_dir(given):
+            films, folder = find_files(found, exclude=[self.output_dir]), found
+        else:
+            return [], []
+        if (
+            folder.resolve().is_relative_to(self.output_dir.resolve())
+            and (self.output_dir / _MARKER).exists()
+        ):
+            raise UsageError(f"The films lie inside --output_dir {self.output_dir}. Choose another.")
+        return films, [film.relative_to(folder) for film in films]
+
+    def items(self) -> list[dict[str, Any]]:
+        return [{"image": film, "mask_name": name} for film, name in zip(self.films, self.names, strict=True)]
+
+    def run(self, evaluator: Any) -> None:
+        self.output_dir.mkdir(parents=True, exist_ok=True)
+        (self.output_dir / _MARKER).touch()
+        evaluator.run()
+        self._report(evaluator.data_loader)
+
+    def _report(self, loader: FilmLoader) -> None:
+        failed = [error for _, error in loader.failures if not isinstance(error, NotAnImage)]
+        done, skipped = len(self.films) - len(loader.failures), len(loader.failures) - len(failed)
+        print(f"Wrote {done} masks (1: the patient's right lung, 2: the left) to {self.output_dir}")
+        if skipped:
+            print(f"Skipped {skipped} files that are not images.")
+        if failed or not done:
+            raise LungsegError(
+                "\n  ".join([f"{len(failed) or skipped} files got no mask.", *map(str, failed)])
+            )

@@ -1,0 +1,48 @@
+"""The network that a run trains."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from lungseg_monai.errors import LungsegError, UsageError
+from lungseg_monai.networks import SegmentationNetwork
+from lungseg_monai.training.hardware import place
+from lungseg_monai.training.settings import TrainingSettings
+
+_VGG16 = "timm/vgg16.tv_in1k"
+
+
+def training_network(
+    definition: SegmentationNetwork, settings: TrainingSettings, arguments: dict[str, Any] | None = None
+) -> nn.Module:
+    """Build `definition` anew at the run's width, with the preset's `arguments`, or from the given weights."""
+    torch.manual_seed(settings.seed)
+    if settings.start_from:
+        network = settings.start_from.build(definition)
+    else:
+        network = type(definition)(**definition.arguments | (arguments or {}) | {"width": settings.width})
+        if settings.imagenet not in (None, "none"):
+            if not hasattr(network, "load_imagenet"):
+                raise UsageError(f"{settings.bundle} takes no ImageNet weights.")
+            network.load_imagenet(read_vgg16(str(settings.imagenet)))  # type: ignore[operator]
+    network.check_size(settings.image_size)
+    return place(network, settings.device)
+
+
+def read_vgg16(source: str) -> dict[str, Tensor]:
+    """Read ImageNet weights from a file, from Hugging Face's cache (`cached`) or from its hub (`download`)."""
+    from huggingface_hub import hf_hub_download
+    from safetensors import SafetensorError
+    from safetensors.torch import load_file
+
+    try:
+        if source in ("cached", "download"):
+            source = hf_hub_download(_VGG16, "model.safetensors", local_files_only=source == "cached")
+        return load_file(Path(source))
+    except (OSError, SafetensorError) as error:
+        raise LungsegError(
+            f"VGG16's ImageNet weights could not be read (--imagenet {source}). Give `--imagenet download` to "
+            f"fetch {_VGG16} (550 MB) from huggingface.co, `--imagenet FILE`, or `--imagenet none`."
+        ) from error

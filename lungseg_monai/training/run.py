@@ -1,0 +1,188 @@
+"""A training run: its folder, its history, its checkpoints, and its first and last words."""
+
+import math
+import shlex
+import time
+from dataclasses import replace
+from typing import Any
+
+from filelock import FileLock, Timeout
+from ignite.engine import Engine, Events
+
+from lungseg_monai import __version__
+from lungseg_monai.errors import LungsegError, UsageError
+from lungseg_monai.io.spreadsheet import write_csv
+from lungseg_monai.networks import SegmentationNetwork
+from lungseg_monai.training import hardware, runs, sources, weights
+from lungseg_monai.training.data import TrainingData
+from lungseg_monai.training.hardware import say
+from lungseg_monai.training.invocation import bundle_command
+from lungseg_monai.training.settings import TrainingSettings
+
+
+def check_folder(settings: TrainingSettings) -> None:
+    """Refuse an `output_dir` in which a new run would overwrite weights."""
+    folder = settings.output_dir
+    if folder.resolve().is_relative_to((settings.bundle_root / "models").resolve()):
+        raise UsageError(f"--output_dir {folder} would touch the bundle's own weights.")
+    taken = any((folder / name).exists() for name in (runs.SETTINGS, runs.BEST, runs.LAST, "metrics.csv"))
+    if hardware.from_first_process(taken) and not settings.resumed:
+        raise UsageError(
+            f"{folder} already holds a run. Continue it with --resume {folder}, or choose another."
+        )
+
+
+class TrainingRun:
+    """Runs a trainer from the start or from `last.pt`, and keeps what each epoch gives."""
+
+    def __init__(
+        self, settings: TrainingSettings, data: TrainingData, network: SegmentationNetwork, evaluator: Engine
+    ) -> None:
+        self.settings, self.data, self.network, self.evaluator = settings, data, network, evaluator
+        self.folder = settings.output_dir
+        self.history: list[dict[str, float]] = []
+        # Weights that were fine-tuned have also seen what their ancestors saw.
+        before = settings.start_from.record if settings.start_from else None
+        self.record = weights.Record(
+            bundle=settings.bundle,
+            arguments=network.arguments,
+            image_size=settings.image_size,
+            preset=settings.preset,
+            demo=settings.preset == "demo",
+            meaning=data.sets[0].meaning,
+            trained_on=list(dict.fromkeys([*(before.trained_on if before else []), *data.names])),
+            fingerprints=sorted({*(before.fingerprints if before else []), *data.fingerprints}),
+        )
+
+    @property
+    def best(self) -> dict[str, float]:
+        return max(self.history, key=lambda row: row["val_dice"])
+
+    def train(self, trainer: Any) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.folder / ".lock")
+        try:
+            if hardware.rank() == 0:
+                lock.acquire(blocking=False)
+            self._restore(trainer)
+            self._write_settings(finished=False)
+            self._greet()
+            if len(self.history) < self.settings.epochs and not self._has_stalled():
+                hardware.tune_for_training(self.settings.device)
+                self.epoch_began = time.monotonic()
+                trainer.run()
+            self._write_settings(finished=True)
+        except Timeout as error:
+            raise LungsegError(f"{self.folder} is being trained by another process.") from error
+        except (KeyboardInterrupt, OSError) as error:
+            error.add_note(
+                f"Continue with:\n  {self._command('train', resume=self.folder, **self.settings.overrides)}"
+            )
+            raise
+        finally:
+            lock.release()
+        self._conclude()
+
+    def _restore(self, trainer: Any) -> None:
+        if not (self.settings.resumed and (self.folder / runs.LAST).is_file()):
+            return
+        last = weights.load(self.folder / runs.LAST)
+        if last["films"] != self.data.fingerprints:
+            raise LungsegError(
+                f"The training films have changed. Start a new run with --weights {self.folder}."
+            )
+        self.history = last["history"]
+        trainer.optimizer.load_state_dict(last["optimizer"])
+        trainer.state.epoch = len(self.history)
+        trainer.state.iteration = len(self.history) * trainer.state.epoch_length
+        if last["scaler"] and trainer.amp:
+            trainer.add_event_handler(Events.STARTED, lambda: trainer.scaler.load_state_dict(last["scaler"]))
+
+    def end_epoch(self, trainer: Any) -> None:
+        """Record the epoch, keep the best weights, save the state, and stop if the run has stalled."""
+        scores, earlier = trainer.state.metrics, self.history[-1] if self.history else {"seconds": 0}
+        if not math.isfinite(scores["loss"]):
+            raise LungsegError("Training diverged: the loss is not a number. Try a lower --learning_rate.")
+        now, row = time.monotonic(), {"epoch": trainer.state.epoch}
+        row["films_seen"] = trainer.state.iteration * self.settings.batch_size * hardware.world_size()
+        row["seconds"] = round(earlier["seconds"] + now - self.epoch_began, 2)
+        row["learning_rate"] = trainer.optimizer.param_groups[0]["lr"]
+        row |= {name if name.startswith("kl_") else f"train_{name}": value for name, value in scores.items()}
+        row |= {f"val_{name}": value for name, value in self.evaluator.state.metrics.items()}
+        self.history.append(row)
+        self.epoch_began = now
+        if hardware.rank() == 0:
+            self._save(trainer, row)
+        if self._has_stalled():
+            trainer.terminate()
+
+    def _save(self, trainer: Any, row: dict[str, Any]) -> None:
+        record = replace(self.record, epoch=row["epoch"], val_dice=row["val_dice"])
+        state = weights.labelled_state(self.network, record)
+        if row is self.best:
+            weights.save(state, self.folder / runs.BEST)
+        write_csv(self.folder / "metrics.csv", list(row), self.history)
+        # Last of all: a run killed before this line repeats the epoch, and so writes the same again.
+        last = {
+            "format": weights.FORMAT,
+            "weights": state,
+            "optimizer": trainer.optimizer.state_dict(),
+            "scaler": trainer.scaler.state_dict() if trainer.scaler else None,
+            "history": self.history,
+            "films": self.data.fingerprints,
+        }
+        weights.save(last, self.folder / runs.LAST)
+
+    def _has_stalled(self) -> bool:
+        return bool(self.history) and 0 < self.settings.patience <= len(self.history) - self.best["epoch"]
+
+    def _write_settings(self, finished: bool) -> None:
+        facts = {
+            "version": __version__,
+            "trained_on": self.record.trained_on,
+            "parameters": sum(parameter.numel() for parameter in self.network.parameters()),
+            "device": str(self.settings.device),
+            "precision": str(self.settings.precision).removeprefix("torch."),
+            "finished": finished,
+        }
+        if hardware.rank() == 0:
+            runs.write_settings(self.folder, self.settings.stored() | facts)
+
+    def _command(self, config: str, **settings: Any) -> str:
+        return bundle_command(self.settings.bundle_root, config, **settings)
+
+    def _greet(self) -> None:
+        s = self.settings
+        say(
+            f"Width {s.width} at {s.image_size}², {s.epochs} epochs in batches of {s.batch_size}, on "
+            f"{f'{s.processes} × ' * (s.processes > 1)}{s.device.type} in {str(s.precision).removeprefix('torch.')}."
+            f" Writing to {self.folder}"
+        )
+        if self.history:
+            say(f"Resuming after epoch {len(self.history)}.")
+        elif s.start_from:
+            say(f"Starting from {s.start_from.describe()}.")
+        others = [run for run in runs.unfinished_runs(s.bundle) if run.resolve() != self.folder.resolve()]
+        if others and not s.resumed:
+            say(
+                f"{others[-1]} is unfinished. To continue it instead, add --resume {shlex.quote(str(others[-1]))}"
+            )
+
+    def _conclude(self) -> None:
+        s, best = self.settings, self.best
+        if self._has_stalled():
+            say(f"Stopped early: no better validation Dice in {s.patience} epochs.")
+        bundle = (
+            s.bundle_root
+            if s.bundle_root.name != s.bundle or s.bundle_root.parent.name != "bundles"
+            else s.bundle
+        )
+        say(f"\nEvaluate it:\n  {self._command('evaluate', weights=self.folder)}")
+        pack = ["lungseg", "bundle", "pack", str(bundle), "--run", str(self.folder), "-o", f"{s.bundle}.zip"]
+        say(f"Pack it for a collaborator:\n  {shlex.join(pack)}\n")
+        if self.record.demo:
+            say(f"This was a demo: its weights are of no use on real films. {sources.GET_DATA}")
+        say(
+            f"Trained {s.bundle} with preset {s.preset} on {self.data.describe()}: best validation Dice "
+            f"{best['val_dice']:.4f}, at epoch {best['epoch']}, in {self.folder / runs.BEST}"
+        )

@@ -1,0 +1,86 @@
+"""From a file to the network's input. Each transform wraps one function of `io` or `processing`.
+
+They pass two further entries along: `film`, the decoded `Radiograph`, and `box`, the part of it in use.
+"""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from monai.config import KeysCollection
+from monai.transforms import MapTransform
+
+from lungseg_monai.datasets import read_reference
+from lungseg_monai.errors import LungsegError
+from lungseg_monai.io import read_radiograph
+from lungseg_monai.processing.geometry import find_content, resize
+from lungseg_monai.processing.intensity import normalise
+
+Data = Mapping[Hashable, Any]
+
+
+class LoadRadiographd(MapTransform):
+    """Replace a path by the film's pixels, upright and bone bright.
+
+    MONAI's readers transpose, leave MONOCHROME1 inverted and load palette PNGs as indices.
+    With `min_size`, formats that can are decoded at a reduced size of at least that many pixels a side.
+    """
+
+    def __init__(self, keys: KeysCollection, min_size: int | None = None) -> None:
+        super().__init__(keys)
+        self.min_size = min_size
+
+    def __call__(self, data: Data) -> dict[Hashable, Any]:
+        (key,) = self.keys
+        try:
+            film = read_radiograph(data[key], self.min_size)
+        except LungsegError as error:
+            raise type(error)(f"{data[key]}: {error}") from error
+        return {**data, key: film.pixels, "film": film}
+
+
+class LoadReferenced(MapTransform):
+    """Replace a `Case` by its lung mask, turned like its film. The untouched mask goes to `reference`."""
+
+    def __call__(self, data: Data) -> dict[Hashable, Any]:
+        (key,) = self.keys
+        reference = read_reference(data[key])
+        return {**data, key: data["film"].to_upright(reference.lungs), "reference": reference}
+
+
+class CropBorderd(MapTransform):
+    """Cut the flat borders of the first key off all keys, whatever their sizes."""
+
+    def __call__(self, data: Data) -> dict[Hashable, Any]:
+        box = find_content(data[self.keys[0]])
+        return {**data, **{key: data[key][box.slices(data[key].shape)] for key in self.keys}, "box": box}
+
+
+class ResizeSquared(MapTransform):
+    """Stretch to `size` × `size`. A mask becomes the share of each pixel that is lung."""
+
+    def __init__(self, keys: KeysCollection, size: int) -> None:
+        super().__init__(keys)
+        self.size = size
+
+    def __call__(self, data: Data) -> dict[Hashable, Any]:
+        return {**data, **{key: resize(data[key], self.size) for key in self.keys}}
+
+
+class NormaliseTonesd(MapTransform):
+    """Bring tones to 0 to 1, on a scale set by the middle of the film."""
+
+    def __call__(self, data: Data) -> dict[Hashable, Any]:
+        return {**data, **{key: normalise(data[key]) for key in self.keys}}
+
+
+class ToChannelTensord(MapTransform):
+    """Turn (H, W) arrays into plain (1, H, W) tensors. `half` halves the memory of a cache."""
+
+    def __init__(self, keys: KeysCollection, half: bool = False) -> None:
+        super().__init__(keys)
+        self.dtype = np.float16 if half else np.float32
+
+    def __call__(self, data: Data) -> dict[Hashable, Any]:
+        return {**data, **{key: torch.from_numpy(data[key].astype(self.dtype))[None] for key in self.keys}}
