@@ -7,7 +7,7 @@ preprocessing:
   _target_: Compose
   transforms:
     - {_target_: lungseg_monai.transforms.LoadRadiographd, keys: image, min_size: "$2 * @settings.image_size"}
-    - {_target_: lungseg_monai.transforms.LoadReferenced, keys: label}
+    - {_target_: lungseg_monai.transforms.LoadReferenced, keys: label, spacing: true}
     - {_target_: lungseg_monai.transforms.CropBorderd, keys: [image, label]}
     - {_target_: lungseg_monai.transforms.ResizeSquared, keys: [image, label], size: "$@settings.image_size"}
     - {_target_: lungseg_monai.transforms.NormaliseTonesd, keys: image}

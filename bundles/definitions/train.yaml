@@ -20,7 +20,7 @@ presets:
     schedule: {warmup: 0.03, decay: true}
     loss: {_target_: DiceFocalLoss, sigmoid: true}
     augmentations:
-      - {_target_: lungseg_monai.transforms.RandHorizontalFlipd, keys: [image, label], prob: 0.5}
+      - {_target_: lungseg_monai.transforms.RandHorizontalFlipd, keys: [image, label], prob: 0.2}
       - {_target_: lungseg_monai.transforms.RandWarpd, keys: [image, label], prob: 1.0}
       - {_target_: lungseg_monai.transforms.RandOpacityd, keys: [image, label], prob: 0.3}
       - {_target_: lungseg_monai.transforms.RandToned, keys: image, prob: 0.9}

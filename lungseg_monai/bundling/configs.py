@@ -1,5 +1,6 @@
 """A bundle's flat JSON configs, merged from the shared workflows and its recipe."""
 
+import json
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,10 @@ from lungseg_monai import __version__
 from lungseg_monai.training.weights import Record
 
 Config = dict[str, Any]
+
+
+def as_json(content: Config) -> str:
+    return json.dumps(content, indent=2) + "\n"
 
 
 def read_recipe(definitions: Path, name: str) -> Config:

@@ -1,26 +1,55 @@
 """Write the bundles' generated files from `bundles/definitions/`."""
 
-import json
+import shutil
 from pathlib import Path
 
-from lungseg_monai.bundling.configs import build_configs
+from lungseg_monai.bundling.configs import as_json, build_configs, read_recipe
+from lungseg_monai.bundling.export import export_onnx
+from lungseg_monai.bundling.model_card import describe_network, with_weights
+from lungseg_monai.bundling.scores import SCORES_FILE, find_scores
+from lungseg_monai.errors import UsageError
 from lungseg_monai.io.atomic import atomic_path
 from lungseg_monai.training.weights import read_weights
 
 
 def generated_files(bundles_dir: Path) -> dict[Path, str]:
     definitions, files = bundles_dir / "definitions", {}
-    for recipe in sorted(definitions.glob("recipes/*.yaml")):
-        root = bundles_dir / recipe.stem
-        weights = root / "models" / "model.pt"
-        record = read_weights(weights, recipe.stem).record if weights.is_file() else None
-        for name, config in build_configs(definitions, recipe.stem, record).items():
-            files[root / "configs" / name] = json.dumps(config, indent=2) + "\n"
+    if not definitions.is_dir():
+        raise UsageError(f"There is no {definitions}. Run this in a checkout of lungseg.")
+    template = (definitions / "model_card.md").read_text(encoding="utf-8")
+    for name in sorted(path.stem for path in definitions.glob("recipes/*.yaml")):
+        root = bundles_dir / name
+        weights = read_weights(path, name) if (path := root / "models" / "model.pt").is_file() else None
+        record = weights.record if weights else None
+        configs = build_configs(definitions, name, record)
+        files |= {root / "configs" / file_name: as_json(config) for file_name, config in configs.items()}
         files[root / "configs" / "logging.conf"] = (definitions / "logging.conf").read_text()
+        card = describe_network(
+            name, read_recipe(definitions, name), configs["train.json"]["presets"], template
+        )
+        files[root / "docs" / "README.md"] = with_weights(
+            card, record, find_scores(weights) if weights else None
+        )
     return files
 
 
-def sync(bundles_dir: Path) -> None:
-    for path, text in generated_files(bundles_dir).items():
+def sync(bundles_dir: Path) -> list[Path]:
+    """Rewrite the files that are stale, and return them."""
+    files = generated_files(bundles_dir)
+    stale = [path for path, text in files.items() if not path.is_file() or path.read_bytes() != text.encode()]
+    for path in stale:
         with atomic_path(path) as partial:
-            partial.write_text(text, encoding="utf-8")
+            partial.write_bytes(files[path].encode())
+    return stale
+
+
+def ship(bundles_dir: Path, run: Path) -> None:
+    """Make an evaluated run's weights its bundle's own."""
+    weights = read_weights(run / "model.pt")
+    root, scores = bundles_dir / weights.record.bundle, find_scores(weights)
+    if scores is None or weights.record.demo:
+        raise UsageError(f"{run} is a demo or has not been evaluated, so it cannot be shipped.")
+    export_onnx(root, weights, root / "models" / "model.onnx")
+    shutil.copyfile(weights.path, root / "models" / "model.pt")
+    with atomic_path(root / SCORES_FILE) as partial:
+        partial.write_text(as_json(scores))

@@ -5,7 +5,7 @@ from lungseg_monai.datasets.discovery import default_dataset_dir, find_datasets,
 from lungseg_monai.datasets.labels import Labels, parse_labels
 from lungseg_monai.datasets.masks import Reference, read_mask
 from lungseg_monai.datasets.model import Case, Dataset, Problem
-from lungseg_monai.datasets.phantoms import make_phantom, write_phantoms
+from lungseg_monai.datasets.phantoms import is_phantom, make_phantom, write_phantoms
 from lungseg_monai.datasets.reference import read_masks, read_reference
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "check_dataset",
     "default_dataset_dir",
     "find_datasets",
+    "is_phantom",
     "load_manifest",
     "make_phantom",
     "parse_labels",

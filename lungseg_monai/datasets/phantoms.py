@@ -5,6 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from lungseg_monai.datasets.labels import parse_labels
 from lungseg_monai.datasets.model import Case, Dataset
@@ -12,6 +13,7 @@ from lungseg_monai.io import write_mask_png
 from lungseg_monai.io.atomic import atomic_path
 
 _VALIDATION_EVERY = 8
+_TITLE = "lungseg phantom"
 
 
 def make_phantom(seed: int, size: int = 128) -> tuple[np.ndarray, np.ndarray]:
@@ -58,14 +60,26 @@ def make_phantom(seed: int, size: int = 128) -> tuple[np.ndarray, np.ndarray]:
 def write_phantoms(folder: Path, count: int, size: int = 128) -> Dataset:
     """Write `count` phantoms as PNG files, always the same ones. Every eighth is for validation."""
     labels = parse_labels("right=1,left=2")
-    cases = []
+    cases, title = [], PngInfo()
+    title.add_text("Title", _TITLE)
     for seed in range(count):
         name = f"phantom_{seed:04d}"
         image, mask = folder / "images" / f"{name}.png", folder / "masks" / f"{name}.png"
         pixels, sides = make_phantom(seed, size)
         with atomic_path(image) as partial:
-            Image.fromarray(np.rint(pixels * 255).astype(np.uint8)).save(partial, compress_level=1)
+            Image.fromarray(np.rint(pixels * 255).astype(np.uint8)).save(
+                partial, compress_level=1, pnginfo=title
+            )
         write_mask_png(mask, sides)
         split = "validation" if seed % _VALIDATION_EVERY == 1 else "train"
         cases.append(Case("phantoms", name, name, split, image, {"mask": mask}, labels))
     return Dataset("phantoms", "Generated phantoms", "lungs", tuple(cases), folder)
+
+
+def is_phantom(path: Path) -> bool:
+    """Whether a file is a film that `write_phantoms` made."""
+    try:
+        with Image.open(path, formats=["PNG"]) as image:
+            return image.info.get("Title") == _TITLE
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return False

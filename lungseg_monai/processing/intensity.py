@@ -4,11 +4,10 @@ import numpy as np
 
 _MARGIN = 1 / 6  # of each side, where air, labels and collimation lie
 _DARK, _BRIGHT = 0.1, 0.9
-_GAMMA_LIMITS = (0.4, 2.5)
 
 
 def normalise(pixels: np.ndarray) -> np.ndarray:
-    """Return float32 from 0 to 1, in which the middle of the film fills the range and is mid-grey on average.
+    """Return float32 from 0 to 1, in which the middle of the film runs from 0.1 to 0.9.
 
     The middle holds lungs and mediastinum on every film, so it sets the scale better than the whole does.
     """
@@ -17,6 +16,4 @@ def normalise(pixels: np.ndarray) -> np.ndarray:
     if high <= low:
         low, high = pixels.min(), pixels.max()
     scale = (_BRIGHT - _DARK) / (high - low) if high > low else 0.0
-    stretched = np.clip(_DARK + (pixels - low) * scale, 0, 1).astype(np.float32)
-    gamma = np.clip(np.log(0.5) / np.log(stretched[middle].mean()), *_GAMMA_LIMITS)
-    return stretched ** np.float32(gamma)
+    return np.clip(_DARK + (pixels - low) * scale, 0, 1).astype(np.float32)

@@ -50,7 +50,6 @@ def applying_settings(bundle: str, bundle_root: str, **typed: Any) -> ApplyingSe
     device = hardware.choose_device(given.get("device"))
     weights = runs.find_weights(given.get("weights"), bundle, Path(str(bundle_root)))
     check_width(given, weights)
-    print(f"Weights: {weights.describe()}", flush=True)
     return ApplyingSettings(
         weights=weights,
         dataset_dir=given.get("dataset_dir"),

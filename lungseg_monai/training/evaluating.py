@@ -83,6 +83,7 @@ class Evaluation:
         return dataset.split("test")
 
     def run(self, engine: Any) -> None:
+        print(f"Weights: {self.settings.weights.describe()}", flush=True)
         engine.add_event_handler(Events.ITERATION_STARTED, self._start_clock)
         engine.add_event_handler(IterationEvents.FORWARD_COMPLETED, self._measure)
         engine.add_event_handler(Events.ITERATION_COMPLETED, self._score)
@@ -118,6 +119,7 @@ class Evaluation:
         context = {
             "bundle": self.record.bundle,
             "weights": str(self.settings.weights.path.absolute()),
+            "weights_fingerprint": fingerprint(self.settings.weights.path),
             "trained_on": self.record.trained_on,
             "dataset_dir": self.dataset_dir and str(self.dataset_dir.absolute()),
             "manifest": next(iter(sources.stored_manifests(self.manifests)), None),

@@ -3,13 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from lungseg_monai.datasets import load_manifest
+from lungseg_monai.datasets import is_phantom, load_manifest
 from lungseg_monai.errors import LungsegError, UsageError
 from lungseg_monai.io import NotAnImage, find_files
 from lungseg_monai.io.naming import mask_names
 from lungseg_monai.training import runs, sources
 from lungseg_monai.training.applying import ApplyingSettings, FilmLoader
-from lungseg_monai.training.weights import fingerprint
 
 _MARKER = ".lungseg-masks"
 
@@ -22,17 +21,16 @@ class Inference:
         self.output_dir = settings.output_dir or runs.new_folder(settings.weights.record.bundle, "masks-")
         self.films, names = self._from_manifests() if settings.manifest else self._from_folder()
         self.names = mask_names(names)
+
+    def _check(self) -> None:
         if not self.films:
             raise UsageError("There are no films to segment. Give a folder or a file with --dataset_dir.")
         # Only a folder that this workflow made may have its files replaced.
-        if not (self.output_dir / _MARKER).exists():
-            if clash := next((n for n in self.names if (self.output_dir / n).exists()), None):
-                raise UsageError(
-                    f"{self.output_dir / clash} would be overwritten. Choose another --output_dir."
-                )
-        record = settings.weights.record
-        if record.demo and not any(fingerprint(film) in record.fingerprints for film in self.films[:100]):
-            raise settings.refuse_demo()
+        taken = (self.output_dir / name for name in self.names if (self.output_dir / name).exists())
+        if not (self.output_dir / _MARKER).exists() and (clash := next(taken, None)):
+            raise UsageError(f"{clash} would be overwritten. Choose another --output_dir.")
+        if self.settings.weights.record.demo and not all(map(is_phantom, self.films)):
+            raise self.settings.refuse_demo()
 
     def _from_manifests(self) -> tuple[list[Path], list[Path]]:
         folder = sources.find_dataset_dir(self.settings.dataset_dir)
@@ -58,6 +56,8 @@ class Inference:
         return [{"image": film, "mask_name": name} for film, name in zip(self.films, self.names, strict=True)]
 
     def run(self, evaluator: Any) -> None:
+        print(f"Weights: {self.settings.weights.describe()}", flush=True)
+        self._check()
         self.output_dir.mkdir(parents=True, exist_ok=True)
         (self.output_dir / _MARKER).touch()
         evaluator.run()

@@ -46,8 +46,12 @@ def unfinished_runs(bundle: str) -> list[Path]:
     return [run for run in list_runs(bundle) if not read_settings(run)["finished"]]
 
 
+def has_weights(bundle: str, bundle_root: Path) -> bool:
+    return any((folder / BEST).is_file() for folder in (bundle_root / "models", *list_runs(bundle)))
+
+
 def find_weights(choice: str | None, bundle: str, bundle_root: Path) -> Weights:
-    """Read the weights that `--weights` names. With no choice, the bundle's own unless a run competes."""
+    """Read the weights that `--weights` names: by default the bundle's own, unless a run competes."""
     shipped = bundle_root / "models" / BEST
     trained = [run / BEST for run in list_runs(bundle) if (run / BEST).is_file()]
     if choice is None and trained:

@@ -11,7 +11,7 @@ import torch
 from monai.config import KeysCollection
 from monai.transforms import MapTransform
 
-from lungseg_monai.datasets import read_reference
+from lungseg_monai.datasets import read_masks, read_reference
 from lungseg_monai.errors import LungsegError
 from lungseg_monai.io import read_radiograph
 from lungseg_monai.processing.geometry import find_content, resize
@@ -41,11 +41,18 @@ class LoadRadiographd(MapTransform):
 
 
 class LoadReferenced(MapTransform):
-    """Replace a `Case` by its lung mask, turned like its film. The untouched mask goes to `reference`."""
+    """Replace a `Case` by its lung mask, turned like its film. The untouched mask goes to `reference`.
+
+    Finding the mask's `spacing` may decode the film again, so only evaluation asks for it.
+    """
+
+    def __init__(self, keys: KeysCollection, spacing: bool = False) -> None:
+        super().__init__(keys)
+        self.read = read_reference if spacing else read_masks
 
     def __call__(self, data: Data) -> dict[Hashable, Any]:
         (key,) = self.keys
-        reference = read_reference(data[key])
+        reference = self.read(data[key])
         return {**data, key: data["film"].to_upright(reference.lungs), "reference": reference}
 
 

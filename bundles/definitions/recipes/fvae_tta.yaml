@@ -5,7 +5,7 @@ network: {architecture: lungseg_monai.networks.UNet, latents: 32, attention: tru
 widths: {paper: 32, cpu: 8}
 choices:
   - The FVAE reduces its map to a vector by global average pooling, so any image size works.
-  - It predicts log σ² with no ReLU. The paper's ReLU on σ² makes the KL infinite at 0.
+  - It predicts log σ² with no ReLU. The paper's ReLU on σ² makes the KL infinite at 0. It starts at −6.
   - In eval mode the latents are their means, so a film always gets the same mask.
   - The paper sums five KL terms but has four FVAEs. There are four terms here, each summed over its 32 latents.
   - The fusing convolution is followed by BatchNorm and ReLU. The bottom keeps the channels of the last level.

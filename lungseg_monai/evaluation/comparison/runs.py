@@ -18,7 +18,7 @@ _SETTINGS_FORMAT = 1
 # Runs of a bundle are seeds of one network only when they agree on these.
 _RECIPE = (
     *("preset", "trained_on", "width", "image_size", "epochs", "batch_size", "learning_rate"),
-    *("parameters", "kl_weight", "weights"),
+    *("films_per_epoch", "overrides", "parameters", "kl_weight", "weights"),
 )
 
 

@@ -7,6 +7,8 @@ from torch.nn import functional
 from lungseg_monai.networks.blocks.batch_norm import BatchNorm
 from lungseg_monai.networks.blocks.convolution import channel_means, conv_stack
 
+_FIRST_LOG_VARIANCE = -6.0
+
 
 def gaussian_kl(mean: Tensor, log_variance: Tensor) -> Tensor:
     """KL(N(mean, variance) ‖ N(0, 1)) in nats: summed over the latents, averaged over the batch."""
@@ -31,6 +33,8 @@ class FVAE(nn.Module):
         self.statistics = nn.Conv2d(channels, 2 * latents, 1)
         self.fusion = nn.Conv2d(channels + latents, channels, 3, padding=1, bias=False)
         self.activation = nn.Sequential(BatchNorm(channels), nn.ReLU(inplace=True))
+        # Latents that began as unit noise would drown a narrow network's features.
+        nn.init.constant_(self.statistics.get_parameter("bias")[latents:], _FIRST_LOG_VARIANCE)
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor | None]:
         features = self.convolutions(image)

@@ -1,0 +1,1 @@
+"""Segmenting films with an exported model, on ONNX Runtime."""
