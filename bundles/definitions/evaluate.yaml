@@ -20,5 +20,6 @@ postprocessing:
     - {_target_: lungseg_monai.transforms.SaveMaskd, keys: pred, output_dir: "$@job.masks_dir"}
 evaluating:
   - {_target_: lungseg_monai.training.check_invocation}
+  - "$@settings.announce()"
   - "$@job.run(@evaluator)"
 run: "%evaluating"

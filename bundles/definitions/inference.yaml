@@ -17,5 +17,6 @@ postprocessing:
     - {_target_: lungseg_monai.transforms.SaveMaskd, keys: pred, output_dir: "$@job.output_dir"}
 inferring:
   - {_target_: lungseg_monai.training.check_invocation}
+  - "$@settings.announce()"
   - "$@job.run(@evaluator)"
 run: "%inferring"

@@ -6,7 +6,7 @@ wrapped_network:
 training:
   - {_target_: lungseg_monai.training.check_invocation}
   - {_target_: lungseg_monai.training.start_processes, device: "@device"}
-  - {_target_: lungseg_monai.training.check_folder, settings: "@settings"}
+  - {_target_: lungseg_monai.training.check_folder, settings: "@settings", _requires_: "@network"}
   - "$@this_run.train(@train#trainer)"
 run: "%training"
 finalize:

@@ -170,6 +170,6 @@ validate:
 
 training:
   - {_target_: lungseg_monai.training.check_invocation}
-  - {_target_: lungseg_monai.training.check_folder, settings: "@settings"}
+  - {_target_: lungseg_monai.training.check_folder, settings: "@settings", _requires_: "@network"}
   - "$@this_run.train(@train#trainer)"
 run: "%training"

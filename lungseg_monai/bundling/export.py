@@ -48,13 +48,17 @@ def export_onnx(bundle_root: Path, weights: Weights, path: Path) -> None:
     )
     network = weights.build(config.get_parsed_content("network_def"))
     size = next(step["size"] for step in info.preprocessing if step["step"] == "resize")
-    films = torch.from_numpy(np.stack([make_phantom(seed, size)[0] for seed in range(3)]))[:, None]
+    films = phantom_batch(size)
     model = _convert(network, films[:2])
     onnx.helper.set_model_props(model, info.to_metadata())
     content = model.SerializeToString()
     _check_equal(network, content, films)
     with atomic_path(path) as partial:
         partial.write_bytes(content)
+
+
+def phantom_batch(size: int) -> torch.Tensor:
+    return torch.from_numpy(np.stack([make_phantom(seed, size)[0] for seed in range(3)]))[:, None]
 
 
 def _read_steps(chain: Any, known: dict[Any, tuple[str, list[str]]]) -> list[dict[str, Any]]:

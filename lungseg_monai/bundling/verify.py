@@ -9,10 +9,11 @@ from pathlib import Path
 
 import torch
 from monai.bundle import ConfigParser, ConfigWorkflow, ckpt_export, verify_net_in_out
+from torch.optim.swa_utils import update_bn
 
 from lungseg_monai.bundling.catalogue import read_config
 from lungseg_monai.bundling.configs import as_json, fit_to_weights
-from lungseg_monai.bundling.export import export_onnx
+from lungseg_monai.bundling.export import export_onnx, phantom_batch
 from lungseg_monai.errors import LungsegError
 from lungseg_monai.training import weights as weights_file
 
@@ -56,6 +57,8 @@ def _with_random_weights(bundle_root: Path, copy: Path) -> Path:
     }
     train.update({f"network_def#{key}": value for key, value in arguments.items()})
     network = train.get_parsed_content("network_def")
+    # With BatchNorm's first statistics, a deep network's output would be constant, and equal any export's.
+    update_bn([phantom_batch(_TRIAL_SIZE)], network)
     record = weights_file.Record(
         train["bundle"], network.arguments, _TRIAL_SIZE, "demo", True, "lungs", [], []
     )

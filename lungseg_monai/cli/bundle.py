@@ -67,9 +67,7 @@ def run_pack(args: argparse.Namespace) -> None:
 
     root, weights, out = _resolve(args, weights_needed=False)
     names = pack(root, weights, out)
-    print(
-        f"Packed {out} ({out.stat().st_size / 1e6:.1f} MB). To use it: unzip it, and see docs/README.md inside."
-    )
+    print(f"Packed {out} ({out.stat().st_size / 1e6:.1f} MB). Its docs/README.md says how to use it.")
     if weights and "docs/scores.json" not in names:
         print("It holds no scores, since these weights have not been evaluated.")
 

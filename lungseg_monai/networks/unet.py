@@ -15,6 +15,7 @@ class UNet(SegmentationNetwork):
         width: channels of the first level; each further level doubles them.
         levels: how often the map is halved.
         latents: latents of the FVAE at each encoder level; 0 gives plain convolutions.
+        first_log_variance: where the latents' log σ² starts. Unit noise would drown a narrow network.
         attention: gate the skip connections with three-terminal attention.
         transposed: upsample by transposed convolution instead of max-unpooling.
     """
@@ -25,6 +26,7 @@ class UNet(SegmentationNetwork):
         width: int = 32,
         levels: int = 4,
         latents: int = 0,
+        first_log_variance: float = -6.0,
         attention: bool = False,
         transposed: bool = False,
     ) -> None:
@@ -33,7 +35,7 @@ class UNet(SegmentationNetwork):
         channels = [width * 2**level for level in range(levels)]
         above, below = [1, *channels[:-1]], [*channels[1:], channels[-1]]
         self.encoder = nn.ModuleList(
-            FVAE(a, c, latents) if latents else conv_stack(a, c, c)
+            FVAE(a, c, latents, first_log_variance) if latents else conv_stack(a, c, c)
             for a, c in zip(above, channels, strict=True)
         )
         self.bottom = conv_stack(*[channels[-1]] * 3)
@@ -54,10 +56,7 @@ class UNet(SegmentationNetwork):
             kls += [] if kl is None else [kl]
         features = deeper = self.bottom(features)
         for level, (skip, indices) in reversed(list(enumerate(skips))):
-            if self.upsamplers:
-                decoded = self.upsamplers[level](features)
-            else:
-                decoded = unpool(features, indices)
+            decoded = self.upsamplers[level](features) if self.upsamplers else unpool(features, indices)
             if self.attention:
                 skip = deeper = self.attention[level](skip, decoded, deeper)
             features = self.decoder[level](torch.cat([skip, decoded], dim=1))

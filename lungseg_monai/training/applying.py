@@ -12,15 +12,16 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from lungseg_monai.errors import LungsegError
+from lungseg_monai.errors import LungsegError, UsageError
 from lungseg_monai.networks import SegmentationNetwork
 from lungseg_monai.training import hardware, runs
 from lungseg_monai.training.settings import check_width
 from lungseg_monai.training.sources import GET_DATA
 from lungseg_monai.training.values import parse_given
-from lungseg_monai.training.weights import Weights
+from lungseg_monai.training.weights import Record, Weights
 
 _GPU_BATCH = 8
+_ANY_SIZE = 256
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,15 @@ class ApplyingSettings:
     precision: torch.dtype
 
     def network(self, definition: SegmentationNetwork) -> nn.Module:
-        network = self.weights.build(definition)
+        network = self.weights.build(definition) if self.weights.state else definition
         network.check_size(self.image_size)
         return hardware.place(network, self.device)
+
+    def announce(self) -> None:
+        """Say which weights are in use, or stop if there are none."""
+        if not self.weights.state:
+            raise UsageError(runs.no_weights(self.weights.record.bundle))
+        print(f"Weights: {self.weights.describe()}", flush=True)
 
     def refuse_demo(self) -> LungsegError:
         return LungsegError(
@@ -48,8 +55,12 @@ class ApplyingSettings:
 def applying_settings(bundle: str, bundle_root: str, **typed: Any) -> ApplyingSettings:
     given = parse_given(typed)
     device = hardware.choose_device(given.get("device"))
-    weights = runs.find_weights(given.get("weights"), bundle, Path(str(bundle_root)))
-    check_width(given, weights)
+    root = Path(str(bundle_root))
+    if "weights" in given or runs.has_weights(bundle, root):
+        weights = runs.find_weights(given.get("weights"), bundle, root)
+        check_width(given, weights)
+    else:  # MONAI's `check_properties` builds the whole workflow, so only running it may fail
+        weights = Weights(root, Record(bundle, {}, _ANY_SIZE, "", False, "lungs", [], []), state={})
     return ApplyingSettings(
         weights=weights,
         dataset_dir=given.get("dataset_dir"),
@@ -64,7 +75,7 @@ def applying_settings(bundle: str, bundle_root: str, **typed: Any) -> ApplyingSe
 
 
 class FilmLoader:
-    """Yields lists of films, decoded by threads a little ahead. A bad film goes to `failures`; the rest go on."""
+    """Yields lists of films, decoded a little ahead. A bad film goes to `failures`; the rest go on."""
 
     def __init__(self, dataset: Any, batch_size: int) -> None:
         self.dataset, self.batch_size = dataset, batch_size

@@ -105,5 +105,6 @@ class PrepareBatch:
 
     def __call__(self, batch: Mapping[str, Tensor], device: torch.device, *_: Any) -> tuple[Tensor, Tensor]:
         films = hardware.on_device(batch, device)
-        films = self.augmentation(films) if self.augmentation else films
+        if self.augmentation is not None:  # taking a Compose's truth value would reseed it
+            films = self.augmentation(films)
         return films["image"], films["label"]

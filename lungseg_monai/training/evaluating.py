@@ -31,7 +31,7 @@ class Evaluation:
         self.output_dir = settings.output_dir or default
         self.masks_dir = self.output_dir / "masks"
         self.dataset_dir: Path | None = None
-        self.manifests = settings.manifest or self.trained_with.get("manifest", [])
+        self.manifests = settings.manifest or self._run_manifests()
         self.cases = self._choose_cases()
         self.scores: list[FilmScore] = []
 
@@ -40,6 +40,13 @@ class Evaluation:
             {"image": case.image, "label": case, "case": case, "mask_name": f"{case.dataset}/{case.id}.png"}
             for case in self.cases
         ]
+
+    def _run_manifests(self) -> list[str]:
+        """Return the manifest files that the run was trained on. Sets that it named are found anyway."""
+        files = [name for name in self.trained_with.get("manifest", []) if Path(name).is_absolute()]
+        for missing in (name for name in files if not Path(name).is_file()):
+            print(f"{missing} is gone, so its validation split is left out. Give --manifest if it has moved.")
+        return [name for name in files if Path(name).is_file()]
 
     def _choose_cases(self) -> list[Case]:
         if self.record.demo:
@@ -83,7 +90,6 @@ class Evaluation:
         return dataset.split("test")
 
     def run(self, engine: Any) -> None:
-        print(f"Weights: {self.settings.weights.describe()}", flush=True)
         engine.add_event_handler(Events.ITERATION_STARTED, self._start_clock)
         engine.add_event_handler(IterationEvents.FORWARD_COMPLETED, self._measure)
         engine.add_event_handler(Events.ITERATION_COMPLETED, self._score)

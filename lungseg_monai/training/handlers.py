@@ -32,7 +32,7 @@ class SeedEachEpoch:
 
 
 class LearningRateSchedule:
-    """Raises the rate over the first `warmup` share of the steps; with `decay`, then lowers it linearly to 0."""
+    """Raises the rate over the first `warmup` share of the steps; `decay` then lowers it linearly to 0."""
 
     def __init__(self, learning_rate: float, warmup: float = 0.0, decay: bool = False) -> None:
         self.learning_rate, self.warmup, self.decay = learning_rate, warmup, decay

@@ -3,6 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from ignite.engine import Events
+from tqdm import tqdm
+
 from lungseg_monai.datasets import is_phantom, load_manifest
 from lungseg_monai.errors import LungsegError, UsageError
 from lungseg_monai.io import NotAnImage, find_files
@@ -56,12 +59,17 @@ class Inference:
         return [{"image": film, "mask_name": name} for film, name in zip(self.films, self.names, strict=True)]
 
     def run(self, evaluator: Any) -> None:
-        print(f"Weights: {self.settings.weights.describe()}", flush=True)
         self._check()
         self.output_dir.mkdir(parents=True, exist_ok=True)
         (self.output_dir / _MARKER).touch()
+        evaluator.add_event_handler(Events.ITERATION_COMPLETED, self._name_doubts)
         evaluator.run()
         self._report(evaluator.data_loader)
+
+    def _name_doubts(self, evaluator: Any) -> None:
+        for item in evaluator.state.batch:
+            if item["film"].doubts:
+                tqdm.write(f"Check {item['mask_name']}: {'; '.join(item['film'].doubts)}")
 
     def _report(self, loader: FilmLoader) -> None:
         failed = [error for _, error in loader.failures if not isinstance(error, NotAnImage)]

@@ -10,10 +10,11 @@ import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from pydoc import locate
 from types import FrameType, TracebackType
 from typing import Any
 
-from monai.bundle import ConfigParser, ConfigWorkflow, ReferenceResolver, scripts
+from monai.bundle import ConfigComponent, ConfigParser, ConfigWorkflow, ReferenceResolver, scripts
 
 from lungseg_monai.errors import LungsegError, UsageError, did_you_mean
 
@@ -34,7 +35,7 @@ def given_overrides() -> dict[str, Any]:
 
 
 def check_invocation() -> None:
-    """A run's first step: refuse mistyped settings, and print users' errors from now on without a traceback."""
+    """A run's first step: refuse mistyped settings, and from now on print users' errors plainly."""
     sys.excepthook = _print_plainly
     if not (arguments := _run_arguments()):
         return
@@ -47,11 +48,22 @@ def check_invocation() -> None:
         if key == "network_def#width":
             raise UsageError("Set the width with --width.")
         parent, name = ReferenceResolver.split_id(key, last=True)
-        siblings = config[parent]
-        # A component may be given arguments that its config leaves at their defaults.
-        if isinstance(siblings, dict) and name not in siblings and "_target_" not in siblings:
-            settings = [k for k, value in siblings.items() if parent or not isinstance(value, dict | list)]
-            raise UsageError(f"There is no setting '{key}'. {did_you_mean(name, settings)}")
+        if isinstance(siblings := config[parent], dict) and name not in siblings and not name.startswith("_"):
+            names = _setting_names(siblings, nested=bool(parent))
+            if names is not None and name not in names:
+                raise UsageError(f"There is no setting '{key}'. {did_you_mean(name, names)}")
+
+
+def _setting_names(config: dict[str, Any], nested: bool) -> list[str] | None:
+    """Return what may be set in a part of a config, or None if anything may."""
+    if not config or "_mode_" in config:
+        return None
+    if "_target_" not in config:
+        return [key for key, value in config.items() if nested or not isinstance(value, dict | list)]
+    # A component also takes the arguments that its config leaves at their defaults.
+    target: Any = locate(config.get("architecture") or ConfigComponent(config).resolve_module_name())
+    arguments = inspect.signature(target.__init__ if isinstance(target, type) else target).parameters
+    return None if any(a.kind == a.VAR_KEYWORD for a in arguments.values()) else list(arguments)
 
 
 def bundle_command(bundle_root: str | Path, config: str, **settings: Any) -> str:

@@ -17,7 +17,7 @@ _VGG16 = "timm/vgg16.tv_in1k"
 def training_network(
     definition: SegmentationNetwork, settings: TrainingSettings, arguments: dict[str, Any] | None = None
 ) -> nn.Module:
-    """Build `definition` anew at the run's width, with the preset's `arguments`, or from the given weights."""
+    """Build `definition` at the run's width with the preset's `arguments`, or from the given weights."""
     torch.manual_seed(settings.seed)
     if settings.start_from:
         network = settings.start_from.build(definition)
@@ -32,7 +32,7 @@ def training_network(
 
 
 def read_vgg16(source: str) -> dict[str, Tensor]:
-    """Read ImageNet weights from a file, from Hugging Face's cache (`cached`) or from its hub (`download`)."""
+    """Read ImageNet weights from a file, Hugging Face's cache (`cached`) or its hub (`download`)."""
     from huggingface_hub import hf_hub_download
     from safetensors import SafetensorError
     from safetensors.torch import load_file
@@ -43,6 +43,6 @@ def read_vgg16(source: str) -> dict[str, Tensor]:
         return load_file(Path(source))
     except (OSError, SafetensorError) as error:
         raise LungsegError(
-            f"VGG16's ImageNet weights could not be read (--imagenet {source}). Give `--imagenet download` to "
-            f"fetch {_VGG16} (550 MB) from huggingface.co, `--imagenet FILE`, or `--imagenet none`."
+            f"VGG16's ImageNet weights could not be read (--imagenet {source}). Give `--imagenet download` "
+            f"to fetch {_VGG16} (550 MB) from huggingface.co, `--imagenet FILE`, or `--imagenet none`."
         ) from error

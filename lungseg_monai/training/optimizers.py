@@ -26,7 +26,8 @@ class ConvMuon(torch.optim.AdamW):
         params = list(params)
         kernels = {"params": [p for p in params if _is_kernel(p)], "weight_decay": weight_decay}
         others = {"params": [p for p in params if not _is_kernel(p)], "weight_decay": 0.0}
-        super().__init__([kernels, others], lr, fused=True)
+        # Fused on a GPU, it would be handed gradients that are still scaled for float16.
+        super().__init__([kernels, others], lr, fused=params[0].is_cpu)
 
     def __setstate__(self, state: dict) -> None:
         # AdamW's own would look for a step count in the kernels' state.

@@ -1,7 +1,6 @@
-"""A training run: its folder, its history, its checkpoints, and its first and last words."""
+"""A training run: its folder, its history and its checkpoints."""
 
 import math
-import shlex
 import time
 from dataclasses import replace
 from typing import Any
@@ -11,12 +10,12 @@ from ignite.engine import Engine, Events
 
 from lungseg_monai import __version__
 from lungseg_monai.errors import LungsegError, UsageError
+from lungseg_monai.io.atomic import PARTIAL_PREFIX
 from lungseg_monai.io.spreadsheet import write_csv
 from lungseg_monai.networks import SegmentationNetwork
-from lungseg_monai.training import hardware, runs, sources, weights
+from lungseg_monai.training import hardware, messages, runs, weights
 from lungseg_monai.training.data import TrainingData
 from lungseg_monai.training.hardware import say
-from lungseg_monai.training.invocation import bundle_command
 from lungseg_monai.training.settings import TrainingSettings
 
 
@@ -64,9 +63,11 @@ class TrainingRun:
         try:
             if hardware.rank() == 0:
                 lock.acquire(blocking=False)
+                for leftover in self.folder.glob(f"{PARTIAL_PREFIX}*"):  # of a run that was killed
+                    leftover.unlink()
             self._restore(trainer)
             self._write_settings(finished=False)
-            self._greet()
+            say(messages.opening(self.settings, len(self.history)))
             if len(self.history) < self.settings.epochs and not self._has_stalled():
                 hardware.tune_for_training(self.settings.device)
                 self.epoch_began = time.monotonic()
@@ -75,13 +76,13 @@ class TrainingRun:
         except Timeout as error:
             raise LungsegError(f"{self.folder} is being trained by another process.") from error
         except (KeyboardInterrupt, OSError) as error:
-            error.add_note(
-                f"Continue with:\n  {self._command('train', resume=self.folder, **self.settings.overrides)}"
-            )
+            error.add_note(messages.how_to_resume(self.settings))
             raise
         finally:
             lock.release()
-        self._conclude()
+        if self._has_stalled():
+            say(f"Stopped early: no better validation Dice in {self.settings.patience} epochs.")
+        say(messages.closing(self.settings, self.data.describe(), self.best))
 
     def _restore(self, trainer: Any) -> None:
         if not (self.settings.resumed and (self.folder / runs.LAST).is_file()):
@@ -142,47 +143,8 @@ class TrainingRun:
             "trained_on": self.record.trained_on,
             "parameters": sum(parameter.numel() for parameter in self.network.parameters()),
             "device": str(self.settings.device),
-            "precision": str(self.settings.precision).removeprefix("torch."),
+            "precision": self.settings.precision_name,
             "finished": finished,
         }
         if hardware.rank() == 0:
             runs.write_settings(self.folder, self.settings.stored() | facts)
-
-    def _command(self, config: str, **settings: Any) -> str:
-        return bundle_command(self.settings.bundle_root, config, **settings)
-
-    def _greet(self) -> None:
-        s = self.settings
-        say(
-            f"Width {s.width} at {s.image_size}², {s.epochs} epochs in batches of {s.batch_size}, on "
-            f"{f'{s.processes} × ' * (s.processes > 1)}{s.device.type} in {str(s.precision).removeprefix('torch.')}."
-            f" Writing to {self.folder}"
-        )
-        if self.history:
-            say(f"Resuming after epoch {len(self.history)}.")
-        elif s.start_from:
-            say(f"Starting from {s.start_from.describe()}.")
-        others = [run for run in runs.unfinished_runs(s.bundle) if run.resolve() != self.folder.resolve()]
-        if others and not s.resumed:
-            say(
-                f"{others[-1]} is unfinished. To continue it instead, add --resume {shlex.quote(str(others[-1]))}"
-            )
-
-    def _conclude(self) -> None:
-        s, best = self.settings, self.best
-        if self._has_stalled():
-            say(f"Stopped early: no better validation Dice in {s.patience} epochs.")
-        bundle = (
-            s.bundle_root
-            if s.bundle_root.name != s.bundle or s.bundle_root.parent.name != "bundles"
-            else s.bundle
-        )
-        say(f"\nEvaluate it:\n  {self._command('evaluate', weights=self.folder)}")
-        pack = ["lungseg", "bundle", "pack", str(bundle), "--run", str(self.folder), "-o", f"{s.bundle}.zip"]
-        say(f"Pack it for a collaborator:\n  {shlex.join(pack)}\n")
-        if self.record.demo:
-            say(f"This was a demo: its weights are of no use on real films. {sources.GET_DATA}")
-        say(
-            f"Trained {s.bundle} with preset {s.preset} on {self.data.describe()}: best validation Dice "
-            f"{best['val_dice']:.4f}, at epoch {best['epoch']}, in {self.folder / runs.BEST}"
-        )

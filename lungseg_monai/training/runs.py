@@ -2,7 +2,7 @@
 
 import json
 import os
-import time
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,8 @@ SETTINGS, BEST, LAST = "settings.json", "model.pt", "last.pt"
 
 
 def new_folder(bundle: str, prefix: str = "") -> Path:
-    folder = RUNS_DIR / bundle / f"{prefix}{time.strftime('%Y%m%d-%H%M%S')}"
-    return folder.with_name(f"{folder.name}-{os.getpid()}") if folder.exists() else folder
+    """Return a folder named by the time, to the millisecond since a sweep starts many runs at once."""
+    return RUNS_DIR / bundle / f"{prefix}{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3]
 
 
 def read_settings(run: Path) -> dict[str, Any]:
@@ -50,6 +50,10 @@ def has_weights(bundle: str, bundle_root: Path) -> bool:
     return any((folder / BEST).is_file() for folder in (bundle_root / "models", *list_runs(bundle)))
 
 
+def no_weights(bundle: str) -> str:
+    return f"{bundle} comes without weights. Train it, or give --weights PATH."
+
+
 def find_weights(choice: str | None, bundle: str, bundle_root: Path) -> Weights:
     """Read the weights that `--weights` names: by default the bundle's own, unless a run competes."""
     shipped = bundle_root / "models" / BEST
@@ -58,10 +62,11 @@ def find_weights(choice: str | None, bundle: str, bundle_root: Path) -> Weights:
         raise UsageError(
             f"Which weights? {RUNS_DIR}/ holds a run of {bundle}. Add one of:\n"
             + "  --weights shipped   the bundle's own\n" * shipped.is_file()
-            + f"  --weights latest    {trained[-1].parent}\n  --weights PATH      a run folder or a checkpoint"
+            + f"  --weights latest    {trained[-1].parent}\n"
+            + "  --weights PATH      a run folder or a checkpoint"
         )
     if choice in (None, "shipped"):
-        path, missing = shipped, f"{bundle} comes without weights. Train it, or give --weights PATH."
+        path, missing = shipped, no_weights(bundle)
     elif choice == "latest":
         if not trained:
             raise UsageError(f"--weights latest: {RUNS_DIR}/ holds no run of {bundle} with a {BEST}.")

@@ -15,6 +15,7 @@ from lungseg_monai.training.weights import Weights
 
 # All that may change when a run is resumed. The rest would make it another run.
 _FREE_ON_RESUME = {"resume", "epochs", "patience", "device", "amp", "dataset_dir"}
+_FINE_TUNING_FACTOR = 0.3  # of the preset's learning rate, which would undo much of what weights know
 _NOT_STORED = {"bundle_root", "output_dir", "resumed", "start_from", "device", "precision"}
 
 
@@ -49,6 +50,10 @@ class TrainingSettings:
     @property
     def scale_loss(self) -> bool:
         return self.precision == torch.float16
+
+    @property
+    def precision_name(self) -> str:
+        return str(self.precision).removeprefix("torch.")
 
     @property
     def shows_progress(self) -> bool:
@@ -99,7 +104,8 @@ def _fresh(
     values = presets[preset]["settings"] | given
     if "weights" in given:
         start = runs.find_weights(given["weights"], bundle, bundle_root)
-        values |= {"start_from": start, "weights": str(start.path), "imagenet": None}
+        values |= {"start_from": start, "weights": str(start.path.absolute()), "imagenet": None}
+        values["learning_rate"] *= 1 if "learning_rate" in given else _FINE_TUNING_FACTOR
         values |= {
             "width": check_width(given, start),
             "image_size": given.get("image_size", start.record.image_size),

@@ -1,4 +1,4 @@
-"""Settings as they arrive from a command line, where `false` is a true string and a folder may be a number."""
+"""Settings as they arrive from a command line, where `false` is true and a folder may be a number."""
 
 import math
 from pathlib import Path

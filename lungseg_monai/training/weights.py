@@ -88,8 +88,10 @@ def load(path: Path) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):
             return torch.load(path, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, ValueError) as error:
-        raise LungsegError(f"{path} is damaged, or is not a checkpoint of plain tensors.") from error
+    except (pickle.UnpicklingError, OSError, RuntimeError, EOFError, LookupError, ValueError) as error:
+        raise LungsegError(
+            f"{path} is damaged or unreadable, or is not a checkpoint of plain tensors."
+        ) from error
 
 
 def read_weights(path: Path, bundle: str | None = None) -> Weights:

@@ -22,6 +22,7 @@ class BatchNorm(nn.BatchNorm2d):
         if (
             fold == 1
             or not self.training
+            or self.momentum is None
             or not features.is_cpu
             or features.shape[3] % fold
             or not features.is_contiguous(memory_format=torch.channels_last)

@@ -7,8 +7,6 @@ from torch.nn import functional
 from lungseg_monai.networks.blocks.batch_norm import BatchNorm
 from lungseg_monai.networks.blocks.convolution import channel_means, conv_stack
 
-_FIRST_LOG_VARIANCE = -6.0
-
 
 def gaussian_kl(mean: Tensor, log_variance: Tensor) -> Tensor:
     """KL(N(mean, variance) ‖ N(0, 1)) in nats: summed over the latents, averaged over the batch."""
@@ -18,7 +16,7 @@ def gaussian_kl(mean: Tensor, log_variance: Tensor) -> Tensor:
 
 def draw_latents(statistics: Tensor, sample: bool) -> tuple[Tensor, Tensor | None]:
     """Split channels into means and log variances. Return a sample and its KL, or just the means."""
-    mean, log_variance = statistics.float().chunk(2, dim=1)
+    mean, log_variance = statistics.to(torch.promote_types(statistics.dtype, torch.float32)).chunk(2, dim=1)
     if not sample:
         return mean, None
     return mean + torch.randn_like(mean) * torch.exp(0.5 * log_variance), gaussian_kl(mean, log_variance)
@@ -27,14 +25,15 @@ def draw_latents(statistics: Tensor, sample: bool) -> tuple[Tensor, Tensor | Non
 class FVAE(nn.Module):
     """Two convolutions, fused with latents that describe the whole map (Cao and Zhao 2021, figure 3)."""
 
-    def __init__(self, in_channels: int, channels: int, latents: int = 32) -> None:
+    def __init__(
+        self, in_channels: int, channels: int, latents: int = 32, first_log_variance: float = 0.0
+    ) -> None:
         super().__init__()
         self.convolutions = conv_stack(in_channels, channels, channels)
         self.statistics = nn.Conv2d(channels, 2 * latents, 1)
         self.fusion = nn.Conv2d(channels + latents, channels, 3, padding=1, bias=False)
         self.activation = nn.Sequential(BatchNorm(channels), nn.ReLU(inplace=True))
-        # Latents that began as unit noise would drown a narrow network's features.
-        nn.init.constant_(self.statistics.get_parameter("bias")[latents:], _FIRST_LOG_VARIANCE)
+        nn.init.constant_(self.statistics.get_parameter("bias")[latents:], first_log_variance)
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor | None]:
         features = self.convolutions(image)

@@ -1,0 +1,7 @@
+#!/bin/sh
+# The image's install steps, apart from the Dockerfile so that CI can run them without a Docker engine.
+# Usage: install.sh SOURCE WORKSPACE
+set -eu
+python -m pip install --no-cache-dir --quiet --constraint "$1/constraints.txt" "$1[itk]"
+mkdir -p "$2/data" "$2/runs"
+lungseg bundle copy --out "$2/bundles"
