@@ -1,63 +1,101 @@
 """Tell the patient's right lung from the left in a mask that does not."""
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 
 from lungseg_monai.processing.geometry import Box, restore
 
 RIGHT, LEFT = 1, 2
-_LEAST_SHARE_OF_A_JOINED_LUNG = 0.2
+
+_LEAST_SPREAD = 0.28  # between two lungs' centres, in their height; pieces of one lung lie closer
+_LEAST_PARTNER = 0.25  # of the larger lung's area; anything smaller may be a stray patch
+_WIDEST_LUNG = 0.55  # of the film's width
+_LEAST_PAIR_WIDTH = 0.75  # of its height
+_LEAST_NOTCH = 0.05  # between two apices, in the pair's height
+_SEAM_REACH = 0.2  # of the pair's width, to either side
 
 
-def left_side_map(logits: np.ndarray) -> np.ndarray:
-    """Return a map that is positive on the left lung's side of an upright film, and negative on the other."""
-    count, regions = cv2.connectedComponents((logits > 0).astype(np.uint8), connectivity=8)
-    columns = np.broadcast_to(np.arange(logits.shape[1]), logits.shape)
-    middle = (logits.shape[1] - 1) / 2
-    parts = sorted((regions == region for region in range(1, count)), key=lambda part: columns[part].mean())
-    joined = [_straddles(columns[part], middle) for part in parts]
-    if len(parts) == 2 and _side_by_side(*parts):
-        right, left = parts
-    else:  # one lung, perhaps in pieces, or two that touch
-        left = np.zeros(logits.shape, dtype=bool)
-        for part, is_joined in zip(parts, joined, strict=True):
-            left |= part & (columns > _seam(logits)[:, None] if is_joined else columns[part].mean() > middle)
-        right = (regions > 0) & ~left
-    return _distance_to(right) - _distance_to(left)
+def find_sides(logits: np.ndarray) -> np.ndarray:
+    """Return 1 where an upright film's logits are positive in the right lung, and 2 in the left.
+
+    Lungs are told apart by how they lie to each other, so the chest need not be in the middle.
+    """
+    found = (logits > 0).view(np.uint8)
+    count, regions, stats, centres = cv2.connectedComponentsWithStats(found, connectivity=8)
+    if count == 1:
+        return found
+    areas = stats[:, cv2.CC_STAT_AREA]
+    main = 1 + int(areas[1:].argmax())
+    in_main = regions == main
+    across, down = (centres - centres[main]).T
+    beside = np.abs(across) > np.maximum(_LEAST_SPREAD * cv2.boundingRect(found)[3], 0.75 * np.abs(down))
+    beside[0] = False
+    seam = None
+    if (areas * beside).max() < _LEAST_PARTNER * areas[main]:  # one lung, or two that touch
+        seam = _find_seam(logits, in_main)
+        is_left = _is_left_lung(found)
+        beside &= (across < 0) == is_left
+    if seam is not None:
+        middle = seam.mean()
+    elif beside.any():
+        middle = centres[main, 0] + across[(areas * beside).argmax()] / 2
+    else:
+        middle = -np.inf if is_left else np.inf
+    sides = np.where(centres[:, 0] > middle, LEFT, RIGHT).astype(np.uint8).take(regions) * found
+    if seam is not None:
+        sides[in_main] = np.where(np.arange(found.shape[1]) > seam[:, None], LEFT, RIGHT)[in_main]
+    return sides
 
 
 def label_sides(logits: np.ndarray, shape: tuple[int, int], box: Box) -> np.ndarray:
     """Return `restore`'s mask with 1 for the patient's right lung and 2 for the left."""
-    lungs = restore(logits, shape, box)
-    return lungs.view(np.uint8) + (lungs & restore(left_side_map(logits), shape, box))
+    sides = find_sides(logits)
+    # Each side votes one pixel beyond its edge, which is as far as `restore` can move that edge.
+    right, left = (_vote((sides == side).view(np.uint8)) for side in (RIGHT, LEFT))
+    labels = restore(logits, shape, box).view(np.uint8)
+    content = labels[box.slices(shape)]
+    # Bytes enlarge several times faster than floats.
+    votes = cv2.resize(127 + left - right, content.shape[::-1], interpolation=cv2.INTER_LINEAR)
+    cv2.threshold(votes, 127, 1, cv2.THRESH_BINARY, dst=votes)
+    votes &= content
+    content += votes
+    return labels
 
 
-def _straddles(columns: np.ndarray, middle: float) -> bool:
-    return _LEAST_SHARE_OF_A_JOINED_LUNG < (columns > middle).mean() < 1 - _LEAST_SHARE_OF_A_JOINED_LUNG
+def _vote(side: np.ndarray) -> np.ndarray:
+    return 63 * (side + cv2.dilate(side, np.ones((3, 3), dtype=np.uint8)))
 
 
-def _side_by_side(first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether two regions are two lungs, and not a lung and a speck or one lung cut across."""
-    sizes = sorted([first.sum(), second.sum()])
-    a, b = first.any(axis=0), second.any(axis=0)
-    return bool(sizes[0] > 0.1 * sizes[1] and (a & b).sum() < 0.5 * min(a.sum(), b.sum()))
+def _is_left_lung(lung: np.ndarray) -> bool:
+    """Judge a lone lung by its place and its slant: the apex leans towards the spine."""
+    moments = cv2.moments(lung, binaryImage=True)
+    place = (moments["m10"] / moments["m00"] + 0.5) / lung.shape[1] - 0.5
+    slant = moments["mu11"] / max(moments["mu20"] + moments["mu02"], 1)
+    return place + 0.75 * slant > 0  # each is about 0.2 for a real left lung, and -0.2 for a right one
 
 
-def _seam(logits: np.ndarray) -> np.ndarray:
-    """Return the column, for each row, of the path from top to bottom that crosses the least lung."""
-    width = logits.shape[1]
-    off_centre = np.abs(np.linspace(-1, 1, width))
-    cost = np.maximum(logits, 0) + 0.1 * off_centre + 1e3 * (off_centre > 1 / 3)
-    for row in range(1, len(cost)):
-        above = np.pad(cost[row - 1], 1, constant_values=np.inf)
-        cost[row] += np.minimum(np.minimum(above[:-2], above[1:-1]), above[2:])
-    path = [int(cost[-1].argmin())]
-    for row in cost[-2::-1]:
-        first = max(path[-1] - 1, 0)
-        path.append(first + int(row[first : path[-1] + 2].argmin()))
-    return np.array(path[::-1])
+def _find_seam(logits: np.ndarray, region: np.ndarray) -> np.ndarray | None:
+    """Return the column, for each row, at which a region is two lungs that touch. None if it is one."""
+    first, _, width, height = cv2.boundingRect(region.view(np.uint8))
+    tops = region[:, first : first + width].argmax(axis=0)
+    depths = tops - np.maximum(np.minimum.accumulate(tops), np.minimum.accumulate(tops[::-1])[::-1])
+    has_notch = depths.max() > _LEAST_NOTCH * height
+    if width <= _WIDEST_LUNG * region.shape[1] and not (has_notch and width > _LEAST_PAIR_WIDTH * height):
+        return None
+    centre = first + (np.flatnonzero(depths == depths.max()).mean() if has_notch else (width - 1) / 2)
+    off_centre = np.abs(np.arange(region.shape[1]) - centre) / max(_SEAM_REACH * width, 1)
+    lung = np.maximum(logits, 0) / logits.max()
+    return _cheapest_path(np.where(off_centre > 1, np.inf, lung + 0.05 * off_centre))
 
 
-def _distance_to(part: np.ndarray) -> np.ndarray:
-    distance = cv2.distanceTransform((~part).astype(np.uint8), cv2.DIST_L2, 3)
-    return np.minimum(distance, sum(part.shape))
+def _cheapest_path(cost: np.ndarray) -> np.ndarray:
+    """Return the column, for each row, of the path from top to bottom with the least sum."""
+    total = np.pad(cost, ((0, 0), (1, 1)), constant_values=np.inf)
+    for above, row in pairwise(total):
+        row[1:-1] += np.minimum(np.minimum(above[:-2], above[1:-1]), above[2:])
+    path = [int(total[-1].argmin())]
+    for row in total[-2::-1]:
+        path.append(path[-1] - 1 + int(row[path[-1] - 1 : path[-1] + 2].argmin()))
+    return np.array(path[::-1]) - 1

@@ -83,6 +83,10 @@ def identify(path: Path) -> Format:
     raise NotAnImage("not an image")
 
 
+def is_named_as_image(path: Path) -> bool:
+    return bool(_IMAGE_NAME.search(path.name))
+
+
 def _unzipped(head: bytes) -> bytes:
     try:
         return zlib.decompressobj(wbits=31).decompress(head, _HEAD_BYTES)

@@ -1,0 +1,1 @@
+"""`lungseg predict`: many films into one result folder."""

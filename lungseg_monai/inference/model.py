@@ -1,0 +1,106 @@
+"""An exported network, found by name and run on ONNX Runtime."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import onnxruntime
+
+from lungseg_monai.errors import LungsegError, UsageError, did_you_mean
+from lungseg_monai.inference.model_info import INPUT_NAME, OUTPUT_NAME, ModelInfo
+from lungseg_monai.resources import BUNDLES_DIR
+
+LUNGS, WHOLE_LUNGS, HEART = OUTPUTS = ("lungs", "whole_lungs", "heart")
+
+_DEFAULT_BUNDLE = "fvae_tta"
+_IN_BUNDLE = Path("models", "model.onnx")
+_STEPS = ("load", "crop_border", "resize", "normalise", "keep_lungs", "restore")
+_REQUIRED_STEPS = ("load", "resize", "restore")
+_FATAL_ONLY = 4  # ONNX Runtime would also print each error that it raises
+
+
+def find_model(model: str | Path | None) -> Path:
+    """Return the ONNX file that a path, a bundle's folder or a bundle's name means. None is the default."""
+    if model is None:
+        return _model_of(BUNDLES_DIR / _DEFAULT_BUNDLE)
+    path = Path(model)
+    if path.is_file():
+        return path
+    # A copy in ./bundles wins over the package's, since that is the one that users train.
+    homes = (Path("bundles"), BUNDLES_DIR)
+    for folder in (path, *(home / path for home in homes)):
+        if (folder / _IN_BUNDLE).is_file() or (folder / "configs" / "metadata.json").is_file():
+            return _model_of(folder)
+    if path.suffix or len(path.parts) != 1:
+        raise UsageError(f"{path} is neither an .onnx file nor a bundle's folder.")
+    names = [file.parents[1].name for home in homes for file in home.glob("*/configs/metadata.json")]
+    raise UsageError(f"There is no bundle '{model}'. {did_you_mean(path.name, names)}")
+
+
+def _model_of(bundle: Path) -> Path:
+    if not (bundle / _IN_BUNDLE).is_file():
+        raise UsageError(
+            f"{bundle} has no {_IN_BUNDLE}. Train it, export the run with "
+            f"`lungseg bundle export {bundle.name} --run RUN`, and give that file as the model."
+        )
+    return bundle / _IN_BUNDLE
+
+
+class Model:
+    """The content of an ONNX file from `lungseg bundle export`, checked and ready to run.
+
+    Attributes:
+        steps: the settings of each step that the model has, by its name.
+        digest: tells this model from any other, whatever its name and version.
+    """
+
+    def __init__(self, content: bytes, threads: int | None = None) -> None:
+        self._arguments = content, threads
+        self._session = _start_session(content, threads)
+        self.digest = hashlib.sha256(content).hexdigest()
+        self.info = ModelInfo.from_metadata(self._session.get_modelmeta().custom_metadata_map)
+        try:
+            steps = [*self.info.preprocessing, *self.info.postprocessing]
+            self.steps = {step["step"]: step for step in steps}
+            self.min_size, self.size = self.steps["load"]["min_size"], int(self.steps["resize"]["size"])
+            self._check([step["step"] for step in steps])
+        except (KeyError, TypeError, ValueError) as error:
+            raise LungsegError("the model's description of itself is damaged") from error
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Let other processes have the model: a session itself cannot be pickled."""
+        return Model, self._arguments
+
+    def __call__(self, image: np.ndarray) -> dict[str, np.ndarray]:
+        """Return the logits of each output, for a float32 image of `size` × `size`."""
+        (logits,) = self._session.run([OUTPUT_NAME], {INPUT_NAME: image[None, None]})
+        if logits.shape != (1, len(self.info.outputs), *image.shape) or not np.isfinite(logits).all():
+            raise LungsegError("the model's output is not a finite map of each of its masks")
+        return dict(zip(self.info.outputs, logits[0], strict=True))
+
+    def _check(self, steps: list[str]) -> None:
+        if steps != [name for name in _STEPS if name in steps or name in _REQUIRED_STEPS]:
+            raise LungsegError(f"the model has the steps {steps}, which this lungseg_monai cannot repeat")
+        outputs = set(self.info.outputs)
+        if not outputs <= set(OUTPUTS) or outputs <= {HEART}:
+            raise LungsegError(f"the model gives {self.info.outputs}, which this lungseg_monai cannot use")
+        inputs = {node.name: node.shape[1:] for node in self._session.get_inputs()}
+        names = [node.name for node in self._session.get_outputs()]
+        if inputs != {INPUT_NAME: [1, self.size, self.size]} or OUTPUT_NAME not in names:
+            raise LungsegError("the model's graph does not fit its description of itself")
+
+
+def _start_session(content: bytes, threads: int | None) -> onnxruntime.InferenceSession:
+    onnxruntime.disable_telemetry_events()  # on Windows, where the environment variable does nothing
+    options = onnxruntime.SessionOptions()
+    # OpenCV's count respects affinity and container limits.
+    options.intra_op_num_threads = threads or cv2.getNumberOfCPUs()
+    # Idle threads would otherwise spin on the cores that decode the next film.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.log_severity_level = _FATAL_ONLY
+    try:
+        return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # ONNX Runtime's errors share no narrower base
+        raise LungsegError("not a model that ONNX Runtime can load; see `lungseg bundle export`") from error

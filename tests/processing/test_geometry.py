@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+
+from lungseg_monai.processing.geometry import Box, find_content, resize, restore
+
+
+def textured(rows, columns):
+    y, x = np.mgrid[:rows, :columns]
+    return 0.5 + 0.15 * np.sin(40 * x / columns) + 0.15 * np.cos(30 * y / rows)
+
+
+def centre(weights):
+    return [(np.indices(weights.shape)[axis] * weights).sum() / weights.sum() + 0.5 for axis in (0, 1)]
+
+
+def test_a_film_without_a_border_is_kept_whole():
+    assert find_content(textured(700, 1100)) == Box()
+
+
+@pytest.mark.parametrize("tone", [0, 0.5, 1])
+@pytest.mark.parametrize("border", [((90, 90), (140, 140)), ((0, 700), (30, 0)), ((500, 400), (600, 700))])
+def test_wide_borders_of_any_tone_are_found(tone, border):
+    film = np.pad(textured(400, 500), border, constant_values=tone)
+    rows, columns = find_content(film).slices(film.shape)
+    (top, _), (left, _) = border
+    edges = [rows.start, rows.stop, columns.start, columns.stop]
+    assert edges == pytest.approx([top, top + 400, left, left + 500], abs=max(film.shape) / 200)
+
+
+def test_nested_noisy_borders_with_a_label_are_found():
+    film = np.pad(np.pad(textured(200, 200), 40), 60, constant_values=1)
+    film += np.random.default_rng(0).uniform(-0.005, 0.005, film.shape)
+    film[20:28, 30:38] = 0
+    assert find_content(film) == Box(0.25, 0.25, 0.75, 0.75)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32, bool])
+@pytest.mark.parametrize("shape", [(700, 1100), (40, 1100), (40, 50)])
+def test_resizing_shifts_nothing(shape, dtype):
+    film = np.zeros(shape, dtype=dtype)
+    film[shape[0] // 5 : shape[0] // 2, shape[1] // 2 : shape[1] * 4 // 5] = 200
+    small = resize(film, 64)
+    assert small.dtype == np.float32 and small.max() == pytest.approx(float(film.max()))
+    assert centre(small) == pytest.approx(np.divide(centre(film), shape) * 64, abs=0.06)
+
+
+def test_shrinking_averages_fine_lines():
+    assert resize(np.tile(np.uint8([0, 200]), (512, 256)), 32) == pytest.approx(100)
+
+
+@pytest.mark.parametrize("box", [Box(), Box(0.1, 0.25, 0.9, 0.8)])
+def test_a_mask_comes_back_where_it_was(box):
+    y, x = np.mgrid[:1400, :2200]
+    mask = ((y - 600) / 350) ** 2 + ((x - 1300) / 260) ** 2 < 1
+    back = restore(resize(mask[box.slices(mask.shape)], 128) - 0.5, mask.shape, box)
+    assert centre(back) == pytest.approx(centre(mask), abs=0.3)
+    assert (back != mask).sum() < 0.01 * mask.sum()
