@@ -8,6 +8,7 @@ import numpy as np
 _PROBE_SIZE = 256
 _FLAT_TOLERANCE = 0.02  # of the film's range: above JPEG noise, below any anatomy
 _FLAT_SHARE = 0.97  # of a line: a label or a marker may lie in the border
+_LEAST_OWN_RANGE = 0.4  # of the range with the border
 _SMALLEST_CONTENT = 0.15  # of a side
 
 
@@ -31,8 +32,7 @@ def find_content(pixels: np.ndarray) -> Box:
     """Return the part of a film inside its flat borders, of any tone and however nested."""
     steps = [max(1, side // _PROBE_SIZE) for side in pixels.shape]
     probe = pixels[:: steps[0], :: steps[1]].astype(np.float32)
-    low, high = np.percentile(probe[::2, ::2], (0.5, 99.5))
-    tolerance = _FLAT_TOLERANCE * float(high - low)
+    tolerance = _FLAT_TOLERANCE * _tonal_range(probe[::2, ::2])
     rows, columns = slice(0, probe.shape[0]), slice(0, probe.shape[1])
     while True:
         inner_rows = _trim_flat_lines(probe[:, columns], rows, tolerance)
@@ -42,6 +42,14 @@ def find_content(pixels: np.ndarray) -> Box:
         rows, columns = inner_rows, inner_columns
     height, width = probe.shape
     return Box(rows.start / height, columns.start / width, rows.stop / height, columns.stop / width)
+
+
+def _tonal_range(tones: np.ndarray) -> float:
+    """A border far outside the film's own tones, as 65535 is around 12 bits, does not count."""
+    low, high = np.percentile(tones, (0.5, 99.5))
+    between = tones[(tones > low) & (tones < high)]
+    own = float(np.ptp(np.percentile(between, (0.5, 99.5)))) if between.size else 0.0
+    return own if 0 < own < _LEAST_OWN_RANGE * (high - low) else float(high - low)
 
 
 def _trim_flat_lines(lines: np.ndarray, span: slice, tolerance: float) -> slice:

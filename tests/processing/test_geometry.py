@@ -17,7 +17,7 @@ def test_a_film_without_a_border_is_kept_whole():
     assert find_content(textured(700, 1100)) == Box()
 
 
-@pytest.mark.parametrize("tone", [0, 0.5, 1])
+@pytest.mark.parametrize("tone", [0, 0.5, 1, -30, 64])
 @pytest.mark.parametrize("border", [((90, 90), (140, 140)), ((0, 700), (30, 0)), ((500, 400), (600, 700))])
 def test_wide_borders_of_any_tone_are_found(tone, border):
     film = np.pad(textured(400, 500), border, constant_values=tone)
