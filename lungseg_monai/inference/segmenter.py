@@ -70,11 +70,11 @@ class Segmenter:
         cleaned = {name: self._clean(name, values) for name, values in logits.items()}
         masks = {name: _enlarge(name, values, film, box) for name, values in cleaned.items()}
         judged = LUNGS if LUNGS in logits else WHOLE_LUNGS
-        verdict = judge(logits[judged], cleaned[judged], film.doubts)
+        status, message, quality = judge(logits[judged], cleaned[judged], film.doubts)
         measurements = Measurements()
         if LUNGS in masks:
             measurements = measure(masks[LUNGS], film.spacing, masks.get(HEART), film.layout.transpose)
-        return Result(*verdict, measurements, film, **masks)
+        return Result(status, message, quality, measurements, film, **masks)
 
     def refuse_demo(self, source: Any) -> None:
         """Raise if the model was trained on phantoms and the source is not one."""

@@ -43,7 +43,7 @@ def find_sides(logits: np.ndarray) -> np.ndarray:
         middle = centres[main, 0] + across[(areas * beside).argmax()] / 2
     else:
         middle = -np.inf if is_left else np.inf
-    sides = np.where(centres[:, 0] > middle, LEFT, RIGHT).astype(np.uint8).take(regions) * found
+    sides = np.where(centres[:, 0] > middle, LEFT, RIGHT).astype(np.uint8)[np.asarray(regions)] * found
     if seam is not None:
         sides[in_main] = np.where(np.arange(found.shape[1]) > seam[:, None], LEFT, RIGHT)[in_main]
     return sides

@@ -44,9 +44,21 @@ def test_the_real_film_from_any_folder(tmp_path, monkeypatch):
     assert {(y, x): mask[int(y * 1955), int(x * 1841)] for y, x in places} == places
 
 
-def test_every_form_of_the_real_film_gives_the_same_lungs(tmp_path):
-    film = resize(read_radiograph(FILMS / "RG1_UNCR.dcm").pixels, 320)[:, 4:-4].astype(float)
-    film = (film - film.min()) / np.ptp(film)
+@pytest.fixture(scope="module")
+def film():
+    pixels = resize(read_radiograph(FILMS / "RG1_UNCR.dcm").pixels, 320)[:, 4:-4].astype(float)
+    return (pixels - pixels.min()) / np.ptp(pixels)
+
+
+def test_borders_and_collimation_leave_the_real_lungs_alone(film):
+    segment = Segmenter()
+    lungs = segment(film).lungs
+    for tone in (0, 1):
+        assert worse_dice(segment(np.pad(film, 200, constant_values=tone)).lungs, np.pad(lungs, 200)) >= 0.98
+    assert worse_dice(segment(film * (np.arange(film.shape[1]) >= film.shape[1] // 16)).lungs, lungs) >= 0.98
+
+
+def test_every_form_of_the_real_film_gives_the_same_lungs(film, tmp_path):
     segment = Segmenter()
     upright = segment(film).lungs
     for name, form in write_forms(film, tmp_path).items():

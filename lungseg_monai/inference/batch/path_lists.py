@@ -14,7 +14,7 @@ _NAMES = ("imagepath", "path", "filepath", "input", "image", "imageindex", "img"
 _HEADINGS = [name + plural for name in (*_NAMES, "filename", "file") for plural in ("", "s")]
 _WHOLE_LINE = ""
 _PLACES = [(_WHOLE_LINE, 0), *product(",;\t| ", range(8))]  # a separator and a column
-_FOLDER, _FILE = 1, 2
+_FOLDER, _FILE = 1, 100
 _SAMPLE_LINES = 30
 _LONGEST_LINE = 2**16
 _LIKE_A_PATH = re.compile(r"[./\\\d]")
@@ -60,7 +60,7 @@ def _cell(line: str, separator: str, column: int) -> str:
 
 
 def _score(cell: str, file: Path) -> int:
-    """A file counts for more than a folder, whose name may also be a film's class."""
+    """One file outweighs a column of folders, whose names may also be the films' classes."""
     if not cell:
         return 0
     path = resolve_path(cell, file)
