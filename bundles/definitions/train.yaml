@@ -24,6 +24,17 @@ presets:
       - {_target_: lungseg_monai.transforms.RandWarpd, keys: [image, label], prob: 1.0}
       - {_target_: lungseg_monai.transforms.RandOpacityd, keys: [image, label], prob: 0.3}
       - {_target_: lungseg_monai.transforms.RandToned, keys: image, prob: 0.9}
+  # Follows a cpu run, given as --weights. It made the shipped weights.
+  refine:
+    settings:
+      {image_size: 256, width: 8, epochs: 5, films_per_epoch: 624, batch_size: 4, learning_rate: 0.01, kl_weight: 0.0001}
+    network: "@presets#cpu#network"
+    repeats: {montgomery: 2, shenzhen/doubtful: 0}
+    optimizer: "@presets#cpu#optimizer"
+    schedule: "@presets#cpu#schedule"
+    # Shenzhen's masks err on the wide side, so a pixel too many costs more than one too few.
+    loss: {_target_: DiceFocalLoss, sigmoid: true, alpha: 0.3, lambda_focal: 2}
+    augmentations: "@presets#cpu#augmentations"
   demo:
     settings:
       {image_size: 128, width: 8, epochs: 5, films_per_epoch: 160, batch_size: 4, learning_rate: 0.01, kl_weight: 0.0001}

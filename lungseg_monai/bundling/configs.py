@@ -28,7 +28,7 @@ def build_configs(definitions: Path, name: str, record: Record | None) -> dict[s
     paper = ConfigParser.load_config_file(definitions / "papers" / f"{recipe['paper']}.yaml")
     network = recipe["network"] | {"width": recipe["widths"]["paper"]}
     identity = {"bundle": name, **{f"network_def#{key}": value for key, value in network.items()}}
-    widths = {"demo": recipe["widths"]["cpu"], **recipe["widths"]}
+    widths = dict.fromkeys(("demo", "refine"), recipe["widths"]["cpu"]) | recipe["widths"]
     training = {"presets#paper": deepcopy(paper)}
     training |= {f"presets#{preset}#settings#width": width for preset, width in widths.items()}
 

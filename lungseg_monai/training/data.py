@@ -48,7 +48,7 @@ class TrainingData:
 
 
 def _items(cases: Sequence[Case]) -> list[dict[str, Any]]:
-    return [{"image": case.image, "label": case, "dataset": case.dataset} for case in cases]
+    return [{"image": case.image, "label": case, "dataset": case.dataset, "group": case.group} for case in cases]
 
 
 class Batches:
@@ -71,7 +71,7 @@ class Batches:
 class ShuffledBatches(Batches):
     """An epoch of `films` films, or one of each, shared among the processes in whole batches.
 
-    A set named in `repeats` is drawn that many times as often as the others.
+    A set, or a `set/group`, that is named in `repeats` is drawn that many times as often as the others.
     """
 
     def __init__(
@@ -82,9 +82,12 @@ class ShuffledBatches(Batches):
         repeats: Mapping[str, int] | None = None,
     ) -> None:
         super().__init__(dataset, batch_size)
-        self.pool = np.repeat(
-            self.order, [(repeats or {}).get(item["dataset"], 1) for item in self.dataset.data]
-        )
+        times = repeats or {}
+        counts = [
+            times.get(f"{item['dataset']}/{item.get('group')}", times.get(item["dataset"], 1))
+            for item in self.dataset.data
+        ]
+        self.pool = np.repeat(self.order, counts)
         step = batch_size * hardware.world_size()
         self.films = math.ceil((films or len(self.order)) / step) * step
         self.shuffle(seed=0, epoch=1)

@@ -13,13 +13,13 @@ from lungseg_monai.training import ConvMuon, EpochScores, ShuffledBatches, hardw
 @settings(max_examples=20, derandomize=True, deadline=None)
 @given(st.integers(1, 9), st.integers(1, 4), st.integers(1, 3), st.integers(0, 99))
 def test_every_film_gets_its_share_across_epochs_and_processes(count, batch_size, processes, seed):
-    films = Dataset([{"dataset": "few"}, *[{"dataset": "many"}] * count])
+    films = Dataset([{"dataset": "few"}, *[{"dataset": "many"}] * count, {"dataset": "few", "group": "bad"}])
     drawn = Counter()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(hardware, "world_size", lambda: processes)
         for rank in range(processes):
             patch.setattr(hardware, "rank", lambda rank=rank: rank)
-            batches = ShuffledBatches(films, batch_size, films=5, repeats={"few": 3})
+            batches = ShuffledBatches(films, batch_size, films=5, repeats={"few": 3, "few/bad": 0})
             for epoch in range(1, count + 4):  # as many epochs as the pool has films, so whole rounds
                 batches.shuffle(seed, epoch)
                 assert len(batches.order) == len(batches) * batch_size
