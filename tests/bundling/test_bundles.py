@@ -1,16 +1,20 @@
 """The bundles as they are committed."""
 
 import shutil
+from importlib.resources import files
 from pathlib import Path
 
 import monai
+import numpy as np
 import pytest
 import torch
+from PIL import Image
 
+from lungseg_monai import Segmenter
 from lungseg_monai.bundling.sync import generated_files
 from lungseg_monai.cli import main
 from lungseg_monai.training.weights import read_weights
-from tests.bundles import BUNDLES, BUNDLES_DIR
+from tests.bundles import BUNDLES, BUNDLES_DIR, run
 
 SHIPPED = ["fvae_tta", "resunetpp"]
 
@@ -70,3 +74,14 @@ def test_one_recipe_makes_an_eleventh_bundle():
     )
     assert len(config.get_parsed_content("network_def").encoder) == 5
     assert "| `cpu` | 4 |" in Path("bundles/deep/docs/README.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize("bundle", SHIPPED)
+def test_the_bundle_and_its_export_give_the_same_mask(bundle):
+    """On a film that is MONOCHROME1, not square and not symmetric."""
+    film = files("data_store") / "data" / "RG1_UNCR.dcm"
+    run("inference", bundle, dataset_dir=film, output_dir="masks")
+    by_bundle, by_export = np.array(Image.open("masks/RG1_UNCR.dcm.png")), Segmenter(bundle)(film).lungs
+    assert by_bundle.shape == by_export.shape == (1955, 1841)
+    assert all((by_bundle == side).mean() > 0.08 for side in (1, 2))
+    assert (by_bundle != by_export).mean() < 1e-5

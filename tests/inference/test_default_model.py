@@ -10,16 +10,11 @@ from lungseg_monai.cli import main
 from lungseg_monai.io import read_radiograph
 from lungseg_monai.io.spreadsheet import read_csv
 from lungseg_monai.processing.geometry import resize
-from lungseg_monai.resources import BUNDLES_DIR
 from tests.inference.films import read_png, worse_dice
 from tests.io.forms import write_forms
 
 # Not through pydicom's get_testdata_file, which downloads what it does not find.
 FILMS = Path(pytest.importorskip("data_store", reason="needs pydicom-data").__file__).parent / "data"
-
-pytestmark = pytest.mark.skipif(
-    not (BUNDLES_DIR / "fvae_tta/models/model.onnx").is_file(), reason="needs the pretrained model"
-)
 
 
 def test_the_real_film_from_any_folder(tmp_path, monkeypatch):
