@@ -1,11 +1,17 @@
 """A film as every reader returns it."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lungseg_monai.io.grid import Grid
 from lungseg_monai.io.layout import AS_STORED, Layout
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +28,7 @@ class Radiograph:
         doubts: what the file leaves open, and only the pixels can settle.
         layout: the steps from the file's layout to upright.
         grid: the source's place in space, which a NIfTI mask needs in order to overlay it.
+        header: the attributes of a DICOM source, patient details included, without its pixels.
     """
 
     pixels: np.ndarray = field(repr=False)
@@ -31,6 +38,7 @@ class Radiograph:
     doubts: tuple[str, ...] = ()
     layout: Layout = AS_STORED
     grid: Grid | None = field(default=None, repr=False)
+    header: Dataset | None = field(default=None, repr=False)
 
     @property
     def upright_shape(self) -> tuple[int, int]:

@@ -1,11 +1,17 @@
 """What a format's decoder returns, before it is taken as a film or as a mask."""
 
-from dataclasses import dataclass, replace
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lungseg_monai.io.grid import Grid
 from lungseg_monai.io.layout import AS_STORED, Layout
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +33,9 @@ class Raster:
     doubts: tuple[str, ...] = ()
     layout: Layout = AS_STORED
     grid: Grid | None = None
+    header: Dataset | None = field(default=None, repr=False)
 
-    def turned(self, layout: Layout) -> "Raster":
+    def turned(self, layout: Layout) -> Raster:
         """Apply a rotation that the format itself prescribes."""
         if layout == AS_STORED:
             return self

@@ -40,6 +40,7 @@ def read_radiograph(source: Any, min_size: int | None = None) -> Radiograph:
             raster.doubts,
             raster.layout,
             raster.grid,
+            raster.header,
         )
 
 

@@ -39,4 +39,5 @@ def from_dataset(dataset: Dataset, min_size: int | None) -> Raster:
         doubts=(doubts.POLARITY,) * contradictory + (doubts.UNPROCESSED,) * unprocessed,
         layout=geometry.layout(dataset, grid),
         grid=grid,
+        header=dataset[: min(parsing.PIXEL_TAGS)],
     )
