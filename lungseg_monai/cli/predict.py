@@ -15,8 +15,10 @@ from lungseg_monai.errors import UsageError
 
 if TYPE_CHECKING:
     from lungseg_monai.inference.batch.run import Summary
+    from lungseg_monai.inference.batch.shards import Shard
 
 _CAUSES_SHOWN = 3  # for each status
+_SHARDS_SHOWN = 20
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
@@ -37,12 +39,31 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         action="append",
         help="any of lungs,whole-lungs,heart that the model gives (default: lungs)",
     )
-    add("--format", action="append", help="any of png,nifti (default: png)")
+    add(
+        "--format",
+        action="append",
+        help="any of png,nifti,dicom-seg,dicom-sr,coco,chexmask,overlay (default: png)",
+    )
     add("--workers", metavar="N", type=_count, help="films segmented at once (default: all cores)")
+    add("--shard", metavar="I/N", type=_shard, help="do one of N parts of the job; count I from 0 or from 1")
+    add(
+        "--ray",
+        metavar="ADDRESS",
+        nargs="?",
+        const="local",
+        type=_not_empty,
+        help="run on Ray: auto, HOST:PORT or ray://HOST:PORT (default: an instance on this machine)",
+    )
     add("--keep-rejected", action="store_true", help="also write the masks of films that the model rejects")
     add("--overwrite", action="store_true", help="segment every film again, even if it is up to date")
     add("-q", "--quiet", action="store_true", help="print nothing but errors")
     parser.set_defaults(run=run)
+
+
+def _not_empty(text: str) -> str:
+    if not text:
+        raise argparse.ArgumentTypeError("the value is empty")
+    return text
 
 
 def _path(text: str) -> Path:
@@ -51,9 +72,17 @@ def _path(text: str) -> Path:
     return Path(text)
 
 
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", text)
+    if not match or not 0 < int(match[2]) >= int(match[1]):
+        raise argparse.ArgumentTypeError(f"expected I/N, with I from 0 to N - 1 or from 1 to N, not '{text}'")
+    return int(match[1]), int(match[2])
+
+
 def run(args: argparse.Namespace) -> int:
     from lungseg_monai.inference.batch.outputs import FORMATS, MASK_FOLDERS, Outputs
     from lungseg_monai.inference.batch.run import Options, predict
+    from lungseg_monai.inference.batch.shards import Shard
     from lungseg_monai.inference.verdict import Status
 
     started = time.monotonic()
@@ -63,11 +92,12 @@ def run(args: argparse.Namespace) -> int:
         _choose("--format", args.format or ["png"], FORMATS),
         args.keep_rejected,
     )
-    options = Options(args.model, outputs, args.workers, args.overwrite, args.quiet)
+    shard = Shard(*args.shard) if args.shard else None
+    options = Options(args.model, outputs, args.workers, args.overwrite, args.quiet, shard, args.ray)
     summary = predict(args.inputs, args.output, options)
     errors = summary.count(Status.ERROR)
     if not args.quiet:
-        text = "\n".join(_describe(summary, time.monotonic() - started))
+        text = "\n".join(_describe(summary, shard, time.monotonic() - started))
         print(text.encode(errors="replace").decode())  # a folder's name need not be valid Unicode
     elif errors:
         print(f"lungseg: error: {errors} of the files failed; see {summary.table}", file=sys.stderr)
@@ -83,17 +113,24 @@ def _choose(option: str, typed: list[str], choices: Collection[str]) -> tuple[st
     return tuple(choice for choice in choices if choice in words)
 
 
-def _describe(summary: Summary, seconds: float) -> Iterator[str]:
+def _describe(summary: Summary, shard: Shard | None, seconds: float) -> Iterator[str]:
     """Name causes and no files: a file's name may be a patient's."""
     from lungseg_monai.inference.verdict import Status
 
     total, model = summary.counts.total(), summary.model
     files = f"{total} {'file' if total == 1 else 'files'}, {summary.worked_on} read in this run"
-    yield f"{files}, {seconds:.1f} s. Model: {model.name} {model.version}"
+    part = f"Shard {shard.number}/{shard.total}: " if shard else ""
+    yield f"{part}{files}, {seconds:.1f} s. Model: {model.name} {model.version}"
     for status in filter(summary.count, Status):
         yield f"{summary.count(status):>8} {status}"
         causes = [(count, why) for (of, why), count in summary.counts.most_common() if of == status and why]
         yield from (f"{count:>16} {why}" for count, why in causes[:_CAUSES_SHOWN])
     if summary.earlier_films:
         yield f"Films of earlier runs that keep their masks, and have no row now: {summary.earlier_films}"
-    yield f"Wrote {summary.table}"
+    if shard and (waiting := sorted(summary.unfinished_shards)):
+        names = [f"{number} (or 0)" if number == shard.total else str(number) for number in waiting]
+        more = f" and {len(names) - _SHARDS_SHOWN} more" if len(names) > _SHARDS_SHOWN else ""
+        yield f"Shards not finished yet: {', '.join(names[:_SHARDS_SHOWN])}{more}"
+        yield f"The last one writes {summary.table}. If one fails, run it again, or run without --shard."
+    else:
+        yield f"Wrote {summary.table}"

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 from PIL import Image
 
@@ -29,3 +31,13 @@ def worse_dice(first, second):
     assert first.shape == second.shape
     sides = [(first == side, second == side) for side in (1, 2)]
     return min(2 * (a & b).sum() / (a.sum() + b.sum()) for a, b in sides)
+
+
+def contents(folder):
+    """Every file but the journals, whose lines may come in any order."""
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {
+        path.relative_to(folder): path.read_bytes()
+        for path in files
+        if path.suffix != ".jsonl" and path.name != "lock"
+    }

@@ -14,7 +14,7 @@ import pytest
 
 from lungseg_monai.inference import segmenter
 from lungseg_monai.inference.batch import outputs
-from tests.inference.films import save_film
+from tests.inference.films import contents, save_film
 from tests.inference.tiny_model import write_model
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs forked workers and /proc")
@@ -36,16 +36,6 @@ def hold(partial, path):
 pathlib.Path.replace = hold
 sys.exit(main(sys.argv[2:]))
 """
-
-
-def contents(folder):
-    """Every file but the journal, whose lines may come in any order."""
-    files = (path for path in Path(folder).rglob("*") if path.is_file())
-    return {
-        path.relative_to(folder): path.read_bytes()
-        for path in files
-        if path.name not in ("journal.jsonl", "lock")
-    }
 
 
 @pytest.fixture
@@ -135,6 +125,7 @@ def test_a_crashing_decoder_costs_only_its_film(undisturbed, predict, monkeypatc
     def crash(source, min_size):
         faulthandler.disable()
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        source = os.path.relpath(source)
         if source == "in/7.png" and not Path("once").exists():
             Path("once").touch()
             signal.raise_signal(signal.SIGKILL)

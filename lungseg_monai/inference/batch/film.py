@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from lungseg_monai.errors import LungsegError
-from lungseg_monai.inference.batch.outputs import FORMATS, OutputFile, Outputs
+from lungseg_monai.inference.batch.outputs import FORMATS, Content, OutputFile, Outputs
+from lungseg_monai.inference.model import LUNGS
 from lungseg_monai.inference.segmenter import Result, Segmenter
+from lungseg_monai.inference.structures import trace_outlines
 from lungseg_monai.inference.verdict import Status
 from lungseg_monai.io import NotAnImage, NotARadiograph
 
@@ -32,15 +34,19 @@ def predict_film(
         return no_result(Status.ERROR, str(error))
     except Exception as error:  # its own words may quote the film
         return no_result(Status.ERROR, f"the film could not be segmented ({type(error).__name__})")
+    wanted, from_dicom = outputs.wanted_for(result.status), result.film.header is not None
     try:
-        for file in files if outputs.wanted_for(result.status) else ():
-            FORMATS[file.format].write(out_dir / file.path, getattr(result, file.mask), result.film)
+        for file in files:
+            if wanted and file.is_possible(from_dicom):
+                content = Content(result, file.masks, segment.model.info, outputs.formats)
+                FORMATS[file.format].write(out_dir / file.path, content)
     except Exception as error:
         if getattr(error, "errno", None) in _EVERY_FILM_WOULD_FAIL:
             raise
         cause = getattr(error, "strerror", None) or type(error).__name__
+        cause = error if isinstance(error, LungsegError) else cause
         return no_result(Status.ERROR, f"the mask cannot be written: {cause}")
-    return _cells(result, measured=outputs.wanted_for(result.status))
+    return _cells(result, measured=wanted) | {"dicom": from_dicom} | _view(result, outputs)
 
 
 def no_result(status: Status, message: str) -> Cells:
@@ -65,3 +71,14 @@ def _cells(result: Result, measured: bool) -> Cells:
         cells["row_spacing_mm"], cells["column_spacing_mm"] = film.spacing
         cells["spacing_source"] = film.spacing_source
     return cells
+
+
+def _view(result: Result, outputs: Outputs) -> Cells:
+    """Return what `lungseg review` needs in order to draw the film, whichever formats were written."""
+    masks = (LUNGS, *outputs.masks) if outputs.wanted_for(result.status) else ()
+    film = result.film
+    return {
+        "layout": [int(step) for step in film.layout],
+        "bits": 8 * film.pixels.itemsize,
+        "outlines": trace_outlines(result, masks),
+    }

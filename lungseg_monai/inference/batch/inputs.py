@@ -28,29 +28,29 @@ def find_inputs(arguments: Sequence[Path], out: ResultFolder) -> Inputs:
     paths: dict[str, str] = {}
     problems: dict[str, str] = {}
     folders = set()
-    absolute_folder = cache(_absolute_folder)
+    absolute = cache(absolute_folder)
 
     def add(path: Path) -> str:
         folder, name = os.path.split(path)
-        absolute = absolute_folder(folder) + name
-        paths.setdefault(absolute, str(path))
-        return absolute
+        found = absolute(folder) + name
+        paths.setdefault(found, str(path))
+        return found
 
     for given in _expand_lists(arguments, out):
         if os.path.isdir(given):
             out.refuse_as_input(str(given))
-            folders.add(absolute_folder(str(given)))
+            folders.add(absolute(str(given)))
             failures: dict[Path, OSError] = {}
             found = find_files(given, out.own_paths, failures.__setitem__)
             for path in _without_results(sorted([*found, *failures]) if failures else found):
-                absolute = add(path)
+                added = add(path)
                 if failures and path in failures:
                     kind = "folder cannot be listed" if os.path.isdir(path) else "link cannot be followed"
-                    problems[absolute] = f"the {kind}: {str(failures[path].strerror).lower()}"
+                    problems[added] = f"the {kind}: {str(failures[path].strerror).lower()}"
         else:
             add(given)
             if os.path.lexists(given):
-                folders.add(absolute_folder(os.path.dirname(given)))
+                folders.add(absolute(os.path.dirname(given)))
     if not paths:
         raise UsageError(
             f"There are no files in {arguments[0]}. Hidden files and predict's own are left out."
@@ -63,7 +63,7 @@ def common_folder(paths: Sequence[str]) -> str:
     return "".join(os.path.commonprefix(paths).rpartition(os.sep)[:2])  # noqa: RUF071
 
 
-def _absolute_folder(folder: str) -> str:
+def absolute_folder(folder: str) -> str:
     # Links keep their names, but only the file system knows where ".." leads from one.
     absolute = os.path.realpath if os.pardir in folder.split(os.sep) else os.path.abspath
     return os.path.join(absolute(folder), "")

@@ -1,13 +1,13 @@
 """One run of `lungseg predict`, from its arguments to its table."""
 
 import hashlib
-import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cv2
 from tqdm import tqdm
@@ -20,13 +20,13 @@ from lungseg_monai.inference.batch.inputs import find_inputs
 from lungseg_monai.inference.batch.journal import Journal
 from lungseg_monai.inference.batch.outputs import MASK_FOLDERS, Outputs
 from lungseg_monai.inference.batch.plan import Job, Plan
-from lungseg_monai.inference.batch.table import write_table
+from lungseg_monai.inference.batch.progress import progress_bar
+from lungseg_monai.inference.batch.shards import Shard
+from lungseg_monai.inference.batch.table import table_rows, write_tables
 from lungseg_monai.inference.batch.workers import Crash, run_jobs
 from lungseg_monai.inference.model_info import ModelInfo
 from lungseg_monai.inference.segmenter import Segmenter
 from lungseg_monai.inference.verdict import Status
-
-_SECONDS_BETWEEN_LOGGED_BARS = 30
 
 
 @dataclass(frozen=True)
@@ -36,15 +36,18 @@ class Options:
     workers: int | None = None
     overwrite: bool = False
     quiet: bool = False
+    shard: Shard | None = None
+    ray: str | None = None  # a cluster's address, or "local"
 
 
 @dataclass(frozen=True)
 class Summary:
     table: Path
     model: ModelInfo
-    counts: Counter[tuple[str, str]]  # of rows, by status and message
+    counts: Counter[tuple[str, str]]  # of this run's or this shard's rows, by status and message
     worked_on: int
     earlier_films: int  # with masks in the folder, and not among these inputs
+    unfinished_shards: set[int]  # the table was written only if there are none
 
     def count(self, status: Status) -> int:
         return sum(count for (found, _), count in self.counts.items() if found == status)
@@ -54,6 +57,7 @@ def predict(arguments: Sequence[Path], out_dir: Path, options: Options) -> Summa
     """Do what is missing, failed or out of date for these files, folders and lists, and write the table."""
     segment = Segmenter(options.model, threads=1)
     _check_masks(options.outputs, segment.model.info)
+    run_all = _choose_workers(options, out_dir)
     out = ResultFolder(out_dir)
     out.refuse_foreign_files()
     inputs = find_inputs(arguments, out)
@@ -61,17 +65,70 @@ def predict(arguments: Sequence[Path], out_dir: Path, options: Options) -> Summa
         segment.refuse_demo(given)
     method = hashlib.sha256(f"{segment.model.digest} {__version__}".encode()).hexdigest()[:16]
 
-    with _resumable(out), out.held(quiet=options.quiet), closing(Journal(out.journal)) as journal:
-        plan = Plan(inputs, out, journal, options.outputs, method, options.overwrite)
-        for path in plan.pending:
-            out.refuse_as_input(path)
-        _work_through(plan, journal, partial(_do_job, segment, options.outputs, out_dir), options)
-        counts = write_table(out.table, plan.results(), options.outputs, segment.model.info)
-        summary = Summary(
-            out.table, segment.model.info, counts, len(plan.pending), plan.count_earlier_films()
-        )
-        journal.compact_and_close()
-    return summary
+    outputs, shard = options.outputs, options.shard
+    make_plan = partial(Plan, inputs, out, outputs=outputs, method=method)
+
+    def rows(plan: Plan, paths: Iterable[str] = inputs.paths) -> Iterator[Cells]:
+        return table_rows(plan.results(paths), outputs, segment.model.info)
+
+    def write(plan: Plan) -> None:
+        write_tables(out, partial(rows, plan), outputs)
+
+    with _resumable(out):
+        out.create()
+        # Shards take no lock: many shared file systems have none.
+        with nullcontext() if shard else out.held(options.quiet), closing(Journal(out.state)) as journal:
+            plan = make_plan(journal)
+            films = plan.films_of(shard) if shard else inputs.paths
+            pending = plan.pending(films, options.overwrite)
+            for path in pending:
+                out.refuse_as_input(path)
+            work = partial(_do_job, segment, outputs, out_dir.absolute())
+            finished = run_all(work, plan.jobs(pending, options.overwrite))
+            _record(finished, journal, progress_bar(len(pending), options.quiet))
+            counts = Counter((row["status"], row["message"]) for row in rows(plan, films))
+            earlier_films = plan.count_earlier_films()
+            if not shard:
+                write(plan)
+                journal.join_and_close()
+        unfinished = _write_if_last(shard, out, make_plan, write) if shard else set()
+    return Summary(out.table, segment.model.info, counts, len(pending), earlier_films, unfinished)
+
+
+def _write_if_last(
+    shard: Shard, out: ResultFolder, make_plan: Callable[[Journal], Plan], write: Callable[[Plan], None]
+) -> set[int]:
+    """Write the tables if every film has its row. Otherwise return shards that have yet to finish.
+
+    A shard closes its own journal before it reads the others'. Of several that end together, at least one
+    therefore sees them all, and those that do write the same bytes.
+    """
+    while True:
+        with closing(Journal(out.state)) as journal:
+            plan = make_plan(journal)
+            if unfinished := plan.unfinished_shards(shard):
+                return unfinished
+            partials = out.partial_outputs()
+            try:
+                write(plan)
+            except FileNotFoundError:
+                if journal.is_current():
+                    raise
+            # Otherwise a shard has begun a film again, and may have written newer tables already.
+            if journal.is_current():
+                for path in partials:
+                    path.unlink(missing_ok=True)
+                return set()
+
+
+def _choose_workers(options: Options, out_dir: Path) -> Callable[..., Generator[tuple[Job, Any], None, None]]:
+    if not options.ray:
+        return partial(run_jobs, count=options.workers)
+    from lungseg_monai.inference.batch.ray_workers import check_ray, run_jobs_on_ray
+
+    check_ray(options.ray)
+    shared = ResultFolder(out_dir.absolute()).state
+    return partial(run_jobs_on_ray, count=options.workers, address=options.ray, shared=shared)
 
 
 def _check_masks(outputs: Outputs, model: ModelInfo) -> None:
@@ -94,10 +151,8 @@ def _resumable(out: ResultFolder) -> Iterator[None]:
         ) from error
 
 
-def _work_through(plan: Plan, journal: Journal, work: partial[Cells], options: Options) -> None:
-    # OpenCV's count respects affinity and container limits.
-    finished = run_jobs(work, plan.jobs(), options.workers or cv2.getNumberOfCPUs())
-    with _one_opencv_thread(), closing(finished), _progress_bar(len(plan.pending), options.quiet) as bar:
+def _record(finished: Generator[tuple[Job, Any], None, None], journal: Journal, bar: tqdm) -> None:
+    with closing(finished), bar:
         for job, cells in finished:
             if isinstance(cells, Crash):
                 cells = no_result(Status.ERROR, f"the process that read the file crashed: {cells.cause}")
@@ -108,23 +163,3 @@ def _work_through(plan: Plan, journal: Journal, work: partial[Cells], options: O
 def _do_job(segment: Segmenter, outputs: Outputs, out_dir: Path, job: Job) -> Cells:
     cv2.setNumThreads(1)  # for workers that were not forked
     return predict_film(segment, outputs, out_dir, job.source, job.files)
-
-
-@contextmanager
-def _one_opencv_thread() -> Iterator[None]:
-    """End OpenCV's threads before the fork: a worker would wait for ever for its copy of them."""
-    threads = cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    try:
-        yield
-    finally:
-        cv2.setNumThreads(threads)
-
-
-class _Bar(tqdm):
-    monitor_interval = 0  # no thread, since the process forks
-
-
-def _progress_bar(total: int, quiet: bool) -> tqdm:
-    interval = 0.1 if sys.stderr.isatty() else _SECONDS_BETWEEN_LOGGED_BARS
-    return _Bar(total=total, unit="file", disable=quiet or not total, mininterval=interval, miniters=1)

@@ -15,11 +15,13 @@ from itertools import islice
 from multiprocessing.connection import Connection, wait
 from typing import Any, NamedTuple, TypeVar
 
+import cv2
+
 Job = TypeVar("Job")
 
 # Forking saves each worker its imports and its copy of the model. Only Linux does it safely.
 _START_METHOD = "fork" if sys.platform == "linux" else "spawn"
-_JOBS_AHEAD = 2  # so that a worker never waits for its parent
+JOBS_AHEAD = 2  # so that a worker never waits for its parent
 _ATTEMPTS = 2  # a worker may also be killed through no fault of its job
 
 
@@ -27,20 +29,34 @@ class Crash(NamedTuple):
     cause: str
 
 
+def usable_cores() -> int:
+    """OpenCV's count respects CPU affinity and container limits, unlike the standard library's."""
+    return cv2.getNumberOfCPUs()
+
+
+def silence_decoders() -> None:
+    """What native decoders print may quote a patient's details."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+
+
 def run_jobs(
-    work: Callable[[Job], Any], jobs: Iterable[Job], count: int
+    work: Callable[[Job], Any], jobs: Iterable[Job], count: int | None = None
 ) -> Generator[tuple[Job, Any], None, None]:
     """Yield each job with what `work` returned for it, or with a `Crash`, in the order they finish.
 
     Jobs are drawn only as workers have room. What `work` raises is raised here. Closing the generator
     ends the workers.
     """
+    count = count or usable_cores()
     fresh = ((job, 1) for job in jobs)
     again: deque[tuple[Job, int]] = deque()
     workers: list[_Worker] = []
+    # End OpenCV's threads before the fork: a worker would wait for ever for its copy of them.
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
     try:
         while True:
-            while len(workers) < count or any(len(worker.jobs) < _JOBS_AHEAD for worker in workers):
+            while len(workers) < count or any(len(worker.jobs) < JOBS_AHEAD for worker in workers):
                 again.extend(islice(fresh, 0 if again else 1))
                 if not again:
                     break
@@ -68,6 +84,7 @@ def run_jobs(
             worker.process.kill()
         for worker in workers:
             worker.end()
+        cv2.setNumThreads(threads)
 
 
 class _Worker:
@@ -98,11 +115,10 @@ class _Worker:
 
 
 def _serve(work: Callable[[Any], Any], pipe: Connection) -> None:
-    signal.signal(
-        signal.SIGINT, signal.SIG_IGN
-    )  # Ctrl-C reaches every process, and is the parent's to handle
+    # Ctrl-C reaches every process, and is the parent's to handle.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # what native decoders print may quote a patient's details
+    silence_decoders()
     with suppress(EOFError, OSError):
         while True:
             job = pipe.recv()
