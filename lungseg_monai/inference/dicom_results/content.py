@@ -62,7 +62,7 @@ class Content:
     @cached_property
     def packed_frames(self) -> bytes:
         """A bit for each pixel. Each frame is padded to whole bytes."""
-        return b"".join(np.packbits(self.frame(segment), bitorder="little") for segment in self.segments)
+        return b"".join(np.packbits(self.frame(segment), bitorder="little").data for segment in self.segments)
 
     @cached_property
     def segmentation_uid(self) -> str:

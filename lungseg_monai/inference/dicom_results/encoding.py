@@ -2,7 +2,7 @@
 
 import uuid
 from functools import cache
-from pathlib import Path
+from io import BytesIO
 from typing import Any
 
 from pydicom import DataElement, Dataset, config, dcmwrite, uid
@@ -16,7 +16,6 @@ from pydicom.tag import BaseTag, Tag
 
 from lungseg_monai import __version__
 from lungseg_monai.inference.dicom_results.codes import Code
-from lungseg_monai.io.atomic import atomic_path
 
 Attributes = dict[str, Any]
 """By keyword. A sequence is a list of attributes, or a `Code`."""
@@ -33,14 +32,15 @@ IMPLEMENTATION_UID = derived_uid("implementation")
 IMPLEMENTATION_NAME = f"LUNGSEG_{__version__}"[:16]
 
 
-def save(path: Path, attributes: Attributes, syntax: uid.UID = uid.ExplicitVRLittleEndian) -> None:
+def encode(attributes: Attributes, syntax: uid.UID = uid.ExplicitVRLittleEndian) -> bytes:
     dataset = _dataset(attributes)
     dataset.file_meta = FileMetaDataset()
     dataset.file_meta.TransferSyntaxUID = syntax
-    dataset.file_meta.ImplementationClassUID = IMPLEMENTATION_UID
+    dataset.file_meta.ImplementationClassUID = uid.UID(IMPLEMENTATION_UID)
     dataset.file_meta.ImplementationVersionName = IMPLEMENTATION_NAME
-    with atomic_path(path) as partial:
-        dcmwrite(partial, dataset, enforce_file_format=True)
+    file = BytesIO()
+    dcmwrite(file, dataset, enforce_file_format=True)
+    return file.getvalue()
 
 
 def _dataset(attributes: Attributes) -> Dataset:

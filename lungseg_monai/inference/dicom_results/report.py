@@ -8,10 +8,11 @@ from pydicom import uid
 from lungseg_monai.inference.dicom_results import codes
 from lungseg_monai.inference.dicom_results.codes import Code
 from lungseg_monai.inference.dicom_results.content import PRODUCT, Content, series_uid
-from lungseg_monai.inference.dicom_results.encoding import Attributes, derived_uid, save
+from lungseg_monai.inference.dicom_results.encoding import Attributes, derived_uid, encode
 from lungseg_monai.inference.model import LUNGS
 from lungseg_monai.inference.model_info import ModelInfo
 from lungseg_monai.inference.segmenter import Result
+from lungseg_monai.io.atomic import write_bytes
 
 _CONTAINS, _MODIFIER, _CONTEXT = "CONTAINS", "HAS CONCEPT MOD", "HAS OBS CONTEXT"
 _DECIMALS = 4  # as in results.csv
@@ -28,6 +29,12 @@ def write_report(
 
     With `with_segmentation`, the areas refer to what `write_segmentation` makes of the same arguments.
     """
+    write_bytes(path, encode_report(result, model, masks, with_segmentation))
+
+
+def encode_report(
+    result: Result, model: ModelInfo, masks: Collection[str] = (LUNGS,), with_segmentation: bool = True
+) -> bytes:
     content = Content(result, model, masks)
     evidence = {content.source.series_uid: content.source.reference}
     segmentation = None
@@ -53,7 +60,7 @@ def write_report(
             {"StudyInstanceUID": content.source.study["StudyInstanceUID"], "ReferencedSeriesSequence": series}
         ],
     }
-    save(path, attributes)
+    return encode(attributes)
 
 
 def _tree(content: Content, segmentation: Attributes | None) -> Attributes:

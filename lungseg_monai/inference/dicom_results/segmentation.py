@@ -12,10 +12,11 @@ from pydicom.tag import Tag
 
 from lungseg_monai.inference.dicom_results import codes
 from lungseg_monai.inference.dicom_results.content import Content, Segment
-from lungseg_monai.inference.dicom_results.encoding import Attributes, derived_uid, save
+from lungseg_monai.inference.dicom_results.encoding import Attributes, derived_uid, encode
 from lungseg_monai.inference.model import LUNGS
 from lungseg_monai.inference.model_info import ModelInfo
 from lungseg_monai.inference.segmenter import Result
+from lungseg_monai.io.atomic import write_bytes
 
 _DIMENSIONS = {"DimensionOrganizationUID": derived_uid("a frame for each segment")}
 _RLE_HEADER = struct.pack("<16I", 1, 64, *[0] * 14)  # one segment, which starts after this (PS3.5 G.5)
@@ -28,6 +29,10 @@ def write_segmentation(
 
     A lung that was not found has an empty frame, so that the numbers never shift.
     """
+    write_bytes(path, encode_segmentation(result, model, masks))
+
+
+def encode_segmentation(result: Result, model: ModelInfo, masks: Collection[str] = (LUNGS,)) -> bytes:
     content = Content(result, model, masks)
     source, numbered = content.source, list(enumerate(content.segments, 1))
     pixels, syntax = _pixels(content)
@@ -61,7 +66,7 @@ def write_segmentation(
         ],
         "PerFrameFunctionalGroupsSequence": [_frame_groups(content, number) for number, _ in numbered],
     }
-    save(path, attributes, syntax)
+    return encode(attributes, syntax)
 
 
 def _pixels(content: Content) -> tuple[Attributes, uid.UID]:

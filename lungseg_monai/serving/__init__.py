@@ -1,0 +1,1 @@
+"""The DICOM node. A film passes `receiver`, `spool`, `worker` and `delivery`; `node` runs them."""
