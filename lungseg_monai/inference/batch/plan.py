@@ -174,5 +174,11 @@ class Plan:
         return PurePath(*relative.parts[1:]) if relative.anchor else relative
 
 
+def size_and_time(stamp: str) -> tuple[int, int]:
+    """Return the size and the mtime that a film had when it got this stamp."""
+    size, time, *_ = stamp.split()
+    return int(size), int(time)
+
+
 def _status(record: Record) -> str | None:
     return record.cells["status"] if record.cells else None

@@ -1,0 +1,1 @@
+"""`lungseg review`: a page that opens from disk, to look through the results of a run."""
