@@ -10,10 +10,11 @@ PARTIAL_PREFIX = ".partial-"
 
 
 @contextmanager
-def atomic_path(path: Path) -> Iterator[Path]:
+def atomic_path(path: Path, writer: str = "") -> Iterator[Path]:
     """Yield a temporary path with the same suffix, and move it to `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{PARTIAL_PREFIX}{os.getpid()}-{threading.get_ident()}{path.suffix}")
+    writer = writer or f"{os.getpid()}-{threading.get_ident()}"
+    partial = path.with_name(f"{PARTIAL_PREFIX}{writer}{path.suffix}")
     try:
         yield partial
         partial.replace(path)
@@ -27,8 +28,11 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 
 def write_durably(path: Path, *parts: bytes | memoryview) -> None:
-    """Return only when the file would outlast a power cut."""
-    with atomic_path(path) as partial, partial.open("wb") as file:
+    """Return only when the file would outlast a power cut.
+
+    For one writer at a time. Writing it again takes away what a killed writer left.
+    """
+    with atomic_path(path, writer=path.stem) as partial, partial.open("wb") as file:
         file.writelines(parts)
         file.flush()
         os.fsync(file.fileno())

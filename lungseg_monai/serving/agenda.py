@@ -26,7 +26,7 @@ class Agenda:
     def put(self, task: Task, delay: float = 0) -> None:
         with self._changed:
             heapq.heappush(self._waiting, (time.monotonic() + delay, next(self._order), task))
-            self._changed.notify()
+            self._changed.notify_all()
 
     def put_off(self, task: Task) -> int:
         """Queue a task that failed, with twice the delay each time, and return that in seconds."""
@@ -34,12 +34,15 @@ class Agenda:
         self.put(Task(task.path, task.failures + 1), delay)
         return delay
 
-    def take(self, patience: float = math.inf) -> Task | None:
-        """Return the task that is due first. Return None after `patience` seconds, or once closed."""
+    def take(self, patience: float = math.inf, leave: int = 0) -> Task | None:
+        """Return the task that is due first, when `leave` others remain.
+
+        Return None after `patience` seconds, or once closed.
+        """
         deadline = time.monotonic() + patience
         with self._changed:
             while not self._closed:
-                now, due = time.monotonic(), self._waiting[0][0] if self._waiting else math.inf
+                now, due = time.monotonic(), self._waiting[0][0] if len(self._waiting) > leave else math.inf
                 if due <= now:
                     return heapq.heappop(self._waiting)[-1]
                 if deadline <= now:

@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 _MOST_CRASHES = 3
 _MOST_ATTEMPTS = 9  # with those that the node did not outlive, which are seldom the film's fault
+_RESULTS_A_CONNECTION = 4
 _IDLE_SECONDS = 1  # before the association with the destination is released
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30  # seconds, while the destination is down
 
@@ -47,7 +48,7 @@ def serve(settings: Settings) -> None:
         node = Node(spool, workers)
         # Two threads for each worker: one waits for the disk while the other keeps the worker busy.
         loops: list[Callable[[], None]] = [node.segment_films] * 2 * len(workers)
-        loops += [node.tidy, *(partial(node.deliver_results, destination) for destination in destinations)]
+        loops += [node.tidy, *(partial(node.deliver_results, *ranked) for ranked in enumerate(destinations))]
         threads = stack.enter_context(ThreadPoolExecutor(len(loops)))
         stack.callback(node.stop)
         found = spool.backlog
@@ -133,17 +134,21 @@ class Node:
         else:
             log.info("Film %s: no result: it has one already", label_of(film))
 
-    def deliver_results(self, destination: Destination) -> None:
+    def deliver_results(self, rank: int, destination: Destination) -> None:
+        """Connections after the first join in only while results pile up. A destination may refuse them."""
         results, pause = self._spool.results, _FIRST_PAUSE
         while not self._stopping.is_set():
-            if not (task := results.take(_IDLE_SECONDS)):
+            if not (task := results.take(_IDLE_SECONDS, leave=rank * _RESULTS_A_CONNECTION)):
                 destination.close()
                 continue
             try:
                 destination.open()
             except Undelivered as error:
                 results.put(task)
-                log.warning("The destination is down: %s. Unfinished films: %d", error, self._spool.backlog)
+                if not rank:
+                    log.warning(
+                        "The destination is down: %s. Unfinished films: %d", error, self._spool.backlog
+                    )
                 self._stopping.wait(pause)
                 pause = min(2 * pause, _LONGEST_PAUSE)
             else:
@@ -197,7 +202,7 @@ def _load_model(settings: Settings) -> Segmenter:
 
 def _destinations(settings: Settings) -> list[Destination]:
     if settings.output:
-        return [Folder(settings.output)]
+        return [Folder(settings.output)] * settings.connections
     assert settings.destination
     context = tls.context_for("out", settings)
     return [Remote(settings.destination, settings.title, context) for _ in range(settings.connections)]

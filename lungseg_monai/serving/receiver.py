@@ -87,7 +87,7 @@ def listen(settings: Settings, spool: Spool, tls: ssl.SSLContext | None) -> Iter
         raise LungsegError(f"The node cannot listen on {address(*place)}: {error.strerror}.") from None
     server.networks, server.tls = settings.caller_addresses, tls
     entity._servers.append(server)  # as `start_server` does, which takes no server class
-    threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
+    threading.Thread(target=server.serve_forever, daemon=True).start()
     try:
         yield server.server_address[1]
     finally:

@@ -111,7 +111,7 @@ class Settings:
     format: tuple[str, ...] = _setting((SEG, SR), _list(_choice(SEG, SR)), "FORMATS", "the objects to send")
     spool: Path = _setting(Path("~/.lungseg/spool"), _path, "FOLDER", "where unfinished work is kept")
     workers: int | None = _setting(None, _number(1, 256), "N", "films segmented at once (default: all cores)")
-    connections: int = _setting(1, _number(1, 16), "N", "associations with the destination at once")
+    connections: int = _setting(4, _number(1, 16), "N", "the most associations with the destination")
     max_megabytes: int = _setting(256, _number(1, 4000), "N", "the largest film that is accepted")
     max_backlog: int = _setting(5000, _number(1), "N", "the most films that may be unfinished")
     max_seconds: int = _setting(120, _number(1), "N", "the longest that one film may take")

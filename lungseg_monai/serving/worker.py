@@ -51,7 +51,7 @@ class Worker:
 
     def prepare(self) -> None:
         """Wait for a live process with the model, so that no film is blamed for the lack of one."""
-        if not self._process.is_alive():
+        if self._pipe.closed or not self._process.is_alive():
             self.stop()
             self.start()
         if not self._ready:
@@ -77,7 +77,8 @@ class Worker:
             return self._pipe.recv()
         except (EOFError, OSError):
             self._process.join()
-            code = self._process.exitcode
+            self._pipe.close()
+            code = self._process.exitcode or 0  # None if another thread has just reaped it
             raise Crash(signal.strsignal(-code) if code < 0 else "it took too long, or gave up") from None
 
 

@@ -212,7 +212,8 @@ def test_any_bytes_in_the_tags(segment, write, raw):
 
 def test_values_as_people_type_them(segment, write):
     typed = {"StudyDate": b"2020-02-29", "StudyTime": b"10:15:00", "PatientSex": b"female"}
-    seg, _ = write(segment(film_with(typed)))
+    seg, _ = write(segment(film_with(typed | {"PatientName": b"Doe^Jo^^^^^L"})))
+    assert seg.PatientName == "Doe^Jo^^^"
     assert (seg.StudyDate, seg.StudyTime, seg.PatientSex) == ("20200229", "101500", "F")
 
 

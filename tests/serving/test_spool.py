@@ -3,12 +3,17 @@ import os
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
 from lungseg_monai.errors import UsageError
+from lungseg_monai.inference.verdict import Status
+from lungseg_monai.io.atomic import write_durably
 from lungseg_monai.serving.agenda import Agenda, Task
-from lungseg_monai.serving.spool import Full, Spool, open_spool
+from lungseg_monai.serving.node import Node
+from lungseg_monai.serving.spool import Full, Spool, attempts_at, open_spool
+from lungseg_monai.serving.worker import Outcome
 
 OBJECTS = {"SEG": b"mask", "SR": b"report"}
 STEPS = 16  # renames and deletions, for a film that came twice
@@ -79,6 +84,26 @@ def test_a_kill_after_any_step_loses_nothing_and_repeats_no_film(tmp_path, monke
     assert list(copy.glob("*/*")) == [copy / "delivered" / "a-key"]
 
 
+def test_a_film_waits_while_its_result_cannot_be_saved(tmp_path, monkeypatch):
+    def fail(_):
+        node.stop()
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    spool = Spool(tmp_path, 5)
+    spool.accept("a", b"film")
+    node = Node(spool, [Mock(return_value=Outcome(Status.OK, "", "key", OBJECTS))])
+    monkeypatch.setattr(os, "fsync", fail)
+    node.segment_films()
+    (film,) = tmp_path.glob("*/*")
+    assert film.read_bytes() == b"film" and attempts_at(film) == 0 and spool.backlog == 1
+
+
+def test_writing_again_leaves_nothing_of_a_killed_writer(tmp_path):
+    (tmp_path / ".partial-SEG.1.dcm").write_bytes(b"half")
+    write_durably(tmp_path / "SEG.1.dcm", b"whole")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"whole"]
+
+
 def test_old_marks_and_failures_are_forgotten(tmp_path):
     spool = Spool(tmp_path, 5)
     for name in ("failed/old", "failed/new", "delivered/old", "delivered/new", "films/old-0.0"):
@@ -100,4 +125,5 @@ def test_a_task_that_is_put_off_holds_up_no_other():
     assert agenda.put_off(Task(Path("refused"), failures=5000)) == 600
     for name in "ab":
         agenda.put(Task(Path(name)))
+    assert agenda.take(0, leave=3) is None
     assert drain(agenda) == [Path("a"), Path("b")]

@@ -88,6 +88,8 @@ def _valid(header: Dataset, keyword: str, form: str) -> str:
         text = re.sub(_SEPARATORS[keyword], "", text)
     if keyword == "PatientSex":
         text = {"MALE": "M", "FEMALE": "F"}.get(text.upper(), text.upper())
+    if form == _NAME:  # names that came by HL7 have more than DICOM's five parts
+        text = "=".join("^".join(group.split("^")[:5]) for group in text.split("="))
     garbled = any(letter == "\ufffd" or unicodedata.category(letter) == "Cc" for letter in text)
     if garbled or not re.fullmatch(form, text) or (keyword.endswith("Date") and not _is_date(text)):
         return ""
