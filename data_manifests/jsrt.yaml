@@ -11,6 +11,7 @@ downloads:
   - https://zenodo.org/records/7056076/files/masks.zip
 by_hand: The films (All247images) need registration, at http://db.jsrt.or.jp/eng.php
 splits: jsrt.csv  # groups are the standard folds: odd and even case numbers
+trainable_group: odd
 field_mm: [358.4, 358.4]  # 2048 pixels of 0.175 mm
 resized_masks: true  # published at 1024 pixels
 layouts:

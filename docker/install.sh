@@ -2,6 +2,6 @@
 # The image's install steps, apart from the Dockerfile so that CI can run them without a Docker engine.
 # Usage: install.sh SOURCE WORKSPACE
 set -eu
-python -m pip install --no-cache-dir --quiet --constraint "$1/constraints.txt" "$1[itk]"
+python -m pip install --no-cache-dir --quiet --constraint "$1/constraints.txt" "$1[itk,serve]"
 mkdir -p "$2/data" "$2/runs"
 lungseg bundle copy --out "$2/bundles"

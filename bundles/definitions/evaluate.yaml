@@ -11,10 +11,12 @@ preprocessing:
     - {_target_: lungseg_monai.transforms.CropBorderd, keys: [image, label]}
     - {_target_: lungseg_monai.transforms.ResizeSquared, keys: [image, label], size: "$@settings.image_size"}
     - {_target_: lungseg_monai.transforms.NormaliseTonesd, keys: image}
+    - {_target_: lungseg_monai.transforms.StackMasksd, keys: label, names: "$@settings.weights.record.outputs"}
     - {_target_: lungseg_monai.transforms.ToChannelTensord, keys: [image, label]}
 postprocessing:
   _target_: Compose
   transforms:
+    - {_target_: lungseg_monai.transforms.NameChannelsd, keys: pred, names: "$@settings.weights.record.outputs"}
     - {_target_: lungseg_monai.transforms.KeepLungsd, keys: pred}
     - {_target_: lungseg_monai.transforms.RestoreMaskd, keys: pred, sides: false}
     - {_target_: lungseg_monai.transforms.SaveMaskd, keys: pred, output_dir: "$@job.masks_dir"}

@@ -12,6 +12,7 @@ preprocessing:
 postprocessing:
   _target_: Compose
   transforms:
+    - {_target_: lungseg_monai.transforms.NameChannelsd, keys: pred, names: "$@settings.weights.record.outputs"}
     - {_target_: lungseg_monai.transforms.KeepLungsd, keys: pred}
     - {_target_: lungseg_monai.transforms.RestoreMaskd, keys: pred, sides: true}
     - {_target_: lungseg_monai.transforms.SaveMaskd, keys: pred, output_dir: "$@job.output_dir"}

@@ -98,9 +98,13 @@ train:
     transforms:
       - {_target_: lungseg_monai.transforms.LoadRadiographd, keys: image, min_size: "$2 * @settings.image_size"}
       - {_target_: lungseg_monai.transforms.LoadReferenced, keys: label}
-      - {_target_: lungseg_monai.transforms.CropBorderd, keys: [image, label]}
-      - {_target_: lungseg_monai.transforms.ResizeSquared, keys: [image, label], size: "$@settings.image_size"}
+      - {_target_: lungseg_monai.transforms.CropBorderd, keys: [image, label, heart], allow_missing_keys: true}
+      - _target_: lungseg_monai.transforms.ResizeSquared
+        keys: [image, label, heart]
+        size: "$@settings.image_size"
+        allow_missing_keys: true
       - {_target_: lungseg_monai.transforms.NormaliseTonesd, keys: image}
+      - {_target_: lungseg_monai.transforms.StackMasksd, keys: label, names: "$@data.outputs"}
       - {_target_: lungseg_monai.transforms.ToChannelTensord, keys: [image, label], half: true}
       - {_target_: SelectItemsd, keys: [image, label]}
   augmentation:

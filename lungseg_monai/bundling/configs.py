@@ -30,13 +30,15 @@ def build_configs(definitions: Path, name: str, record: Record | None) -> dict[s
     identity = {"bundle": name, **{f"network_def#{key}": value for key, value in network.items()}}
     widths = dict.fromkeys(("demo", "refine"), recipe["widths"]["cpu"]) | recipe["widths"]
     training = {"presets#paper": deepcopy(paper)}
-    training |= {f"presets#{preset}#settings#width": width for preset, width in widths.items()}
+    if "presets" in recipe:
+        own = {preset: _changed(paper, changes) for preset, changes in recipe["presets"].items()}
+        training = {"presets": {"paper": deepcopy(paper), **own}}
+    else:
+        training |= {f"presets#{preset}#settings#width": width for preset, width in widths.items()}
 
     def merged(*workflows: str, **overrides: Any) -> Config:
-        parser = ConfigParser(ConfigParser.load_config_files([definitions / f"{w}.yaml" for w in workflows]))
-        for key, value in overrides.items():
-            merge_kv(parser, key, value)
-        return parser.get()
+        files = [definitions / f"{workflow}.yaml" for workflow in workflows]
+        return _changed(ConfigParser.load_config_files(files), overrides)
 
     size = [paper["settings"]["image_size"]] * 2
     metadata = {
@@ -54,9 +56,24 @@ def build_configs(definitions: Path, name: str, record: Record | None) -> dict[s
         "multi_gpu_train.json": merged("multi_gpu_train"),
         "evaluate.json": merged("common", "apply", "evaluate", **identity, loss=paper["loss"]),
         "inference.json": merged("common", "apply", "inference", **identity),
-        "metadata.json": merged("metadata", **metadata),
+        "metadata.json": merged("metadata", **metadata, **recipe.get("metadata", {})),
     }
+    for file_name, step in recipe.get("prepare", {}).items():
+        _add_last_step(configs[f"{file_name}.json"], step)
     return fit_to_weights(configs, record) if record else configs
+
+
+def _changed(config: Config, overrides: Config) -> Config:
+    parser = ConfigParser(deepcopy(config))
+    for key, value in overrides.items():
+        merge_kv(parser, key, value)
+    return parser.get()
+
+
+def _add_last_step(config: Config, step: Config) -> None:
+    """Put a transform into the preprocessing, just before the arrays become tensors."""
+    chain = config.get("train", config)["preprocessing"]["transforms"]
+    chain.insert([part["_target_"].endswith("ToChannelTensord") for part in chain].index(True), step)
 
 
 def fit_to_weights(configs: dict[str, Config], record: Record) -> dict[str, Config]:
@@ -72,6 +89,7 @@ def fit_to_weights(configs: dict[str, Config], record: Record) -> dict[str, Conf
     formats["inputs"]["image"]["spatial_shape"] = formats["outputs"]["pred"]["spatial_shape"] = [
         record.image_size
     ] * 2
-    formats["outputs"]["pred"]["channel_def"] = {"0": record.meaning}
+    channels = {str(number): name for number, name in enumerate(record.outputs)}
+    formats["outputs"]["pred"] |= {"num_channels": len(channels), "channel_def": channels}
     metadata["data_source"] = " + ".join(record.trained_on)
     return configs

@@ -14,7 +14,7 @@ from monai.bundle import ConfigParser
 from lungseg_monai import transforms
 from lungseg_monai.datasets import make_phantom
 from lungseg_monai.errors import LungsegError
-from lungseg_monai.inference.model_info import INPUT_NAME, OUTPUT_NAME, ModelInfo
+from lungseg_monai.inference.model_info import FINDINGS_NAME, INPUT_NAME, OUTPUT_NAME, ModelInfo
 from lungseg_monai.io.atomic import atomic_path
 from lungseg_monai.training.weights import Weights, fingerprint
 
@@ -24,12 +24,25 @@ _PREPROCESSING = {
     transforms.CropBorderd: ("crop_border", []),
     transforms.ResizeSquared: ("resize", ["size"]),
     transforms.NormaliseTonesd: ("normalise", []),
+    transforms.PutRightd: ("put_right", []),
 }
 _POSTPROCESSING = {transforms.KeepLungsd: ("keep_lungs", []), transforms.RestoreMaskd: ("restore", [])}
-_PLUMBING = (transforms.ToChannelTensord, transforms.SaveMaskd)
+_PLUMBING = (transforms.ToChannelTensord, transforms.NameChannelsd, transforms.SaveMaskd)
 _REQUIRED_STEPS = {"load", "resize", "restore"}
 # Rounding may tip a tie in max-pooling the other way, which changes a few pixels around it.
 _TOLERANCE, _SHARE_WITHIN_TOLERANCE = 1e-3, 0.99
+
+
+class _Outputs(torch.nn.Module):
+    """Gives a network's findings too, if it has any."""
+
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.network = network
+        self.names = [OUTPUT_NAME, *[FINDINGS_NAME] * hasattr(network, "examine")]
+
+    def forward(self, image: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        return self.network.examine(image) if FINDINGS_NAME in self.names else (self.network(image),)
 
 
 def export_onnx(bundle_root: Path, weights: Weights, path: Path) -> None:
@@ -40,13 +53,13 @@ def export_onnx(bundle_root: Path, weights: Weights, path: Path) -> None:
     info = ModelInfo(
         name=record.bundle,
         version=f"{record.version}+{fingerprint(weights.path):012x}",
-        outputs=[record.meaning],
+        outputs=record.outputs,
         preprocessing=_read_steps(config.get_parsed_content("preprocessing"), _PREPROCESSING),
         postprocessing=_read_steps(config.get_parsed_content("postprocessing"), _POSTPROCESSING),
         trained_on=record.trained_on,
         demo=record.demo,
     )
-    network = weights.build(config.get_parsed_content("network_def"))
+    network = _Outputs(weights.build(config.get_parsed_content("network_def"))).eval()
     size = next(step["size"] for step in info.preprocessing if step["step"] == "resize")
     films = phantom_batch(size)
     model = _convert(network, films[:2])
@@ -78,7 +91,7 @@ def _read_steps(chain: Any, known: dict[Any, tuple[str, list[str]]]) -> list[dic
     return steps
 
 
-def _convert(network: torch.nn.Module, films: torch.Tensor) -> onnx.ModelProto:
+def _convert(network: _Outputs, films: torch.Tensor) -> onnx.ModelProto:
     for talker in ("torch.onnx", "onnxscript", "onnx_ir"):  # about torchvision and their own passes
         logging.getLogger(talker).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
@@ -87,7 +100,7 @@ def _convert(network: torch.nn.Module, films: torch.Tensor) -> onnx.ModelProto:
             network,
             (films,),
             input_names=[INPUT_NAME],
-            output_names=[OUTPUT_NAME],
+            output_names=network.names,
             dynamic_shapes=({0: torch.export.Dim("batch")},),
             dynamo=True,
             verbose=False,
@@ -102,12 +115,11 @@ def _convert(network: torch.nn.Module, films: torch.Tensor) -> onnx.ModelProto:
     return model
 
 
-def _check_equal(network: torch.nn.Module, model: bytes, films: torch.Tensor) -> None:
+def _check_equal(network: _Outputs, model: bytes, films: torch.Tensor) -> None:
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
-    (exported,) = session.run(None, {INPUT_NAME: films.numpy()})
     with torch.no_grad():
-        close = np.isclose(exported, network(films).numpy(), rtol=_TOLERANCE, atol=_TOLERANCE)
-    if close.mean() < _SHARE_WITHIN_TOLERANCE:
-        raise LungsegError(
-            f"The exported model differs from PyTorch's at {1 - close.mean():.1%} of the pixels."
-        )
+        outputs = zip(session.run(None, {INPUT_NAME: films.numpy()}), network(films), strict=True)
+    for exported, expected in outputs:
+        close = np.isclose(exported, expected.numpy(), rtol=_TOLERANCE, atol=_TOLERANCE).mean()
+        if close < _SHARE_WITHIN_TOLERANCE:
+            raise LungsegError(f"The exported model differs from PyTorch's in {1 - close:.1%} of its values.")

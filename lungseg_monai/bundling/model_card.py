@@ -41,7 +41,7 @@ def with_weights(card: str, record: Record | None, scores: Mapping[str, Any] | N
 def _describe_weights(record: Record, scores: Mapping[str, Any] | None) -> str:
     parts = [
         f"Width {record.arguments['width']} at {record.image_size}², from epoch {record.epoch} of a run "
-        f"with the `{record.preset}` preset. They mark {record.meaning.replace('_', ' ')}."
+        f"with the `{record.preset}` preset. They mark {', '.join(record.outputs).replace('_', ' ')}."
     ]
     if record.demo:
         parts.append("**These are demo weights, of no use on real films.**")

@@ -22,7 +22,16 @@ from lungseg_monai.resources import MANIFESTS_DIR, read_licence
 from lungseg_monai.training.weights import Record, Weights
 
 FORMAT = 1
-_LOCAL_SETTINGS = ("dataset_dir", "manifest", "output_dir", "weights", "resume", "imagenet", "device")
+_LOCAL_SETTINGS = (
+    "dataset_dir",
+    "manifest",
+    "output_dir",
+    "weights",
+    "resume",
+    "imagenet",
+    "teacher",
+    "device",
+)
 _ABSOLUTE_PATH = re.compile(r"""(^|['"\s(])(~?/[^/\s]+/|[A-Za-z]:[\\/]|\\\\)""")
 
 
@@ -59,7 +68,7 @@ def _manifest_files(record: Record) -> dict[str, bytes]:
     public = [name for name in record.trained_on if name in public_sets()]
     summary = {
         "format": FORMAT,
-        "meaning": record.meaning,
+        "masks": record.outputs,
         "training_films": len(record.fingerprints),
         "sets": [{"name": name, "public": name in public} for name in record.trained_on],
     }

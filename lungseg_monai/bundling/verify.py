@@ -59,8 +59,9 @@ def _with_random_weights(bundle_root: Path, copy: Path) -> Path:
     network = train.get_parsed_content("network_def")
     # With BatchNorm's first statistics, a deep network's output would be constant, and equal any export's.
     update_bn([phantom_batch(_TRIAL_SIZE)], network)
+    outputs = network.arguments.get("masks", ["lungs"])
     record = weights_file.Record(
-        train["bundle"], network.arguments, _TRIAL_SIZE, "demo", True, "lungs", [], []
+        train["bundle"], network.arguments, _TRIAL_SIZE, "demo", True, outputs, [], []
     )
     weights_file.save(weights_file.labelled_state(network, record), copy / "models" / "model.pt")
     (copy / "configs").mkdir()

@@ -61,15 +61,13 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
 
 def _not_empty(text: str) -> str:
-    if not text:
+    if not text:  # an unset shell variable, which would mean the current folder, or no Ray
         raise argparse.ArgumentTypeError("the value is empty")
     return text
 
 
 def _path(text: str) -> Path:
-    if not text:  # an unset shell variable, which Path would take for the current folder
-        raise argparse.ArgumentTypeError("the path is empty")
-    return Path(text)
+    return Path(_not_empty(text))
 
 
 def _shard(text: str) -> tuple[int, int]:

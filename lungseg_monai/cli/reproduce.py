@@ -36,9 +36,10 @@ def run(args: argparse.Namespace) -> None:
         raise UsageError("--jobs and --seeds must be at least 1.")
     networks = list(dict.fromkeys(find_bundle(name).name for name in networks))
     if args.preset == "paper" and "fcn" in networks and args.imagenet != "none":
-        from lungseg_monai.training.network import read_vgg16
+        from lungseg_monai.networks import FCN
+        from lungseg_monai.training.network import read_imagenet
 
-        read_vgg16(args.imagenet or "cached")  # fail now, not after days of other runs
+        read_imagenet(FCN.imagenet_model, args.imagenet or "cached")  # fail now, not after days of other runs
     reproduction = Reproduction(dataset_dir, args.out, args.preset, args.jobs, args.imagenet, args.options)
     reproduction.run(networks, args.seeds)
     print(compare_runs([args.out], args.out / "report", dataset_dir))

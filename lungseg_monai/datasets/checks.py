@@ -75,6 +75,8 @@ def _case_problem(case: Case, decode_film: bool) -> Problem | None:
         )
     except (LungsegError, OSError) as error:
         return problem("unreadable film", f"{case.image}: {error}")
+    if not case.masks:
+        return None
     try:
         reference = read_masks(case)
     except UnnamedLabels as error:

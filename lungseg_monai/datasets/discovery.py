@@ -7,7 +7,7 @@ from lungseg_monai.datasets.documents import read_document
 from lungseg_monai.datasets.labels import Labels
 from lungseg_monai.datasets.layouts import Folders, group_by_folder
 from lungseg_monai.datasets.manifest import is_manifest, parse_manifest
-from lungseg_monai.datasets.model import Dataset
+from lungseg_monai.datasets.model import MASKLESS, Dataset
 from lungseg_monai.datasets.public import PublicSet, public_sets
 from lungseg_monai.errors import LungsegError, did_you_mean
 from lungseg_monai.io import find_files
@@ -64,9 +64,13 @@ def load_manifest(manifest: str | Path, dataset_dir: Path | None = None) -> Data
 def read_meaning(manifest: str | Path, dataset_dir: Path | None = None) -> tuple[str, Labels | None]:
     """Return what a set's masks show, and what their values mean. A public set need not be present."""
     if public := public_sets().get(str(manifest).lower()):
-        return public.meaning, next((layout.labels for layout in public.layouts if layout.labels), None)
-    dataset = load_manifest(manifest, dataset_dir)
-    return dataset.meaning, dataset.cases[0].labels
+        meaning, labels = public.meaning, next((lay.labels for lay in public.layouts if lay.labels), None)
+    else:
+        dataset = load_manifest(manifest, dataset_dir)
+        meaning, labels = dataset.meaning, dataset.cases[0].labels
+    if meaning in MASKLESS:
+        raise LungsegError(f"{manifest} is a set without masks")
+    return meaning, labels
 
 
 def _require_public(public: PublicSet, dataset_dir: Path) -> Dataset:

@@ -10,7 +10,7 @@ import yaml
 
 from lungseg_monai.datasets.documents import VERSION, VERSION_KEY, read_flag
 from lungseg_monai.datasets.labels import parse_labels
-from lungseg_monai.datasets.model import MASK_ROLES, MEANINGS, Case, Dataset, has_whole_mask
+from lungseg_monai.datasets.model import MASK_ROLES, MASKLESS, MEANINGS, Case, Dataset, has_whole_mask
 from lungseg_monai.datasets.splits import split_named
 from lungseg_monai.datasets.tables import spellings
 from lungseg_monai.errors import LungsegError, did_you_mean
@@ -49,8 +49,10 @@ def _parse(document: dict[str, Any], folder: Path) -> Dataset:
         raise LungsegError("'cases' must be a list of at least one case")
     name = check_name(document["name"])
     meaning = re.sub("[- ]", "_", document["meaning"].lower())
-    if meaning not in MEANINGS:
-        raise LungsegError(f"'meaning' must be {' or '.join(MEANINGS)}, not '{document['meaning']}'")
+    if meaning not in MEANINGS + MASKLESS:
+        raise LungsegError(
+            f"'meaning' must be {' or '.join(MEANINGS + MASKLESS)}, not '{document['meaning']}'"
+        )
     labels = parse_labels(document["labels"]) if document.get("labels") else None
     resized_masks = read_flag(document, "resized_masks")
 
@@ -60,7 +62,9 @@ def _parse(document: dict[str, Any], folder: Path) -> Dataset:
             _check_keys(entry, _CASE_KEYS, required=("id", "patient", "split", "image"))
             files = {role: _locate(folder, entry[role]) for role in ("image", *MASK_ROLES) if entry.get(role)}
             image = files.pop("image")
-            if not has_whole_mask(files):
+            if meaning in MASKLESS and files:
+                raise LungsegError(f"a set that is {meaning} has no masks")
+            if meaning not in MASKLESS and not has_whole_mask(files):
                 raise LungsegError("it needs either 'mask', or 'right' and 'left'")
             case_id = _check_id(entry["id"], cases)
             cases[case_id.casefold()] = Case(

@@ -8,6 +8,8 @@ from lungseg_monai.datasets.labels import Labels
 
 SPLITS = ("train", "validation", "test")
 MEANINGS = ("lungs", "whole_lungs")
+# The meanings of sets whose films have no masks.
+UNLABELLED, NOT_FRONTAL_CHEST = MASKLESS = ("unlabelled", "not_frontal_chest")
 MASK_ROLES = ("mask", "right", "left", "heart")
 
 
@@ -61,6 +63,8 @@ class Dataset:
     terms: str = ""
     credit: str = ""
     trainable: bool = True
+    trainable_group: str = ""
+    """The one group of a test set that may be trained on instead, as `SET/GROUP`."""
     unpaired: tuple[Path, ...] = ()
     """Films without their masks, and masks without their film. `check_dataset` reports them."""
 

@@ -28,6 +28,7 @@ class PublicSet:
     credit: str
     terms: str
     trainable: bool
+    trainable_group: str
     downloads: tuple[str, ...]
     by_hand: str
     splits: dict[str, dict[str, str]]
@@ -54,9 +55,10 @@ class PublicSet:
         """Return the fullest copy of the set. Ties go to the earlier layout, then the nearest masks."""
         copies = []
         for order, layout in enumerate(self.layouts):
+            film_copies = find_copies(layout.image, folders, self.case_id)
+            mask_copies = find_copies(layout.masks, folders, self.case_id) if layout.masks else film_copies
             for (films_at, films), (masks_at, masks) in itertools.product(
-                find_copies(layout.image, folders, self.case_id).items(),
-                find_copies(layout.masks, folders, self.case_id).items(),
+                film_copies.items(), mask_copies.items()
             ):
                 if pairs := len(films.keys() & masks.keys()):
                     root = Path(os.path.commonpath([films_at, masks_at]))
@@ -81,7 +83,7 @@ class PublicSet:
                     patient=row["patient"],
                     split=row["split"],
                     image=files["image"],
-                    masks=masks[name],
+                    masks={role: files[role] for role in layout.masks},
                     labels=layout.labels,
                     group=row.get("group", ""),
                     field_mm=self.field_mm,
@@ -101,6 +103,7 @@ class PublicSet:
             terms=self.terms,
             credit=self.credit,
             trainable=self.trainable,
+            trainable_group=self.trainable_group,
             unpaired=tuple(unpaired),
         )
 
@@ -121,6 +124,7 @@ def read_public_set(path: Path) -> PublicSet:
     return PublicSet(
         **{key: document[key] for key in ("name", "title", "meaning", "credit", "terms")},
         trainable=read_flag(document, "trainable", default=True),
+        trainable_group=document.get("trainable_group", ""),
         downloads=tuple(document.get("downloads", ())),
         by_hand=document.get("by_hand", ""),
         splits=splits,

@@ -14,7 +14,8 @@ from lungseg_monai.evaluation.metrics import (
     overlap_scores,
     surface_distances,
 )
-from lungseg_monai.processing.geometry import Box, restore
+from lungseg_monai.processing.enlarging import restore
+from lungseg_monai.processing.geometry import Box
 
 SEEN_IN_TRAINING = "seen in training"
 DISTANCE_KEYS = ("hd95_px", "surface_distance_px", "hd95_mm", "surface_distance_mm")
@@ -86,7 +87,7 @@ def score_film(
     message = ""
     if mask.shape != reference.shape:
         message = "Resized from {}×{} to {}×{} (rows × columns).".format(*mask.shape, *reference.shape)
-        mask = restore(mask - np.float32(0.5), reference.shape, Box())
+        mask = restore(mask - np.float32(0.5), reference.shape, Box()).view(bool)
     status = Status.MISSING if predicted is None else Status.OK if mask.any() else Status.EMPTY
     figures: dict[str, Any] = overlap_scores(*count_pixels(mask, reference))
     figures |= _distances(mask, reference, spacing)

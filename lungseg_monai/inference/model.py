@@ -9,14 +9,14 @@ import numpy as np
 import onnxruntime
 
 from lungseg_monai.errors import LungsegError, UsageError, did_you_mean
-from lungseg_monai.inference.model_info import INPUT_NAME, OUTPUT_NAME, ModelInfo
+from lungseg_monai.inference.findings import Findings
+from lungseg_monai.inference.model_info import FINDINGS_NAME, INPUT_NAME, OUTPUT_NAME, ModelInfo
+from lungseg_monai.processing.anatomy import FINDINGS, HEART, MASKS, Logits
 from lungseg_monai.resources import BUNDLES_DIR
-
-LUNGS, WHOLE_LUNGS, HEART = OUTPUTS = ("lungs", "whole_lungs", "heart")
 
 _DEFAULT_BUNDLE = "fvae_tta"
 _IN_BUNDLE = Path("models", "model.onnx")
-_STEPS = ("load", "crop_border", "resize", "normalise", "keep_lungs", "restore")
+_STEPS = ("load", "crop_border", "resize", "normalise", "put_right", "keep_lungs", "restore")
 _REQUIRED_STEPS = ("load", "resize", "restore")
 _FATAL_ONLY = 4  # ONNX Runtime would also print each error that it raises
 
@@ -65,6 +65,7 @@ class Model:
             steps = [*self.info.preprocessing, *self.info.postprocessing]
             self.steps = {step["step"]: step for step in steps}
             self.min_size, self.size = self.steps["load"]["min_size"], int(self.steps["resize"]["size"])
+            self._output_names = [OUTPUT_NAME, *[FINDINGS_NAME] * ("put_right" in self.steps)]
             self._check([step["step"] for step in steps])
         except (KeyError, TypeError, ValueError) as error:
             raise LungsegError("the model's description of itself is damaged") from error
@@ -73,22 +74,24 @@ class Model:
         """Let other processes have the model: a session itself cannot be pickled."""
         return Model, self._arguments
 
-    def __call__(self, image: np.ndarray) -> dict[str, np.ndarray]:
-        """Return the logits of each output, for a float32 image of `size` × `size`."""
-        (logits,) = self._session.run([OUTPUT_NAME], {INPUT_NAME: image[None, None]})
+    def __call__(self, image: np.ndarray) -> tuple[Logits, Findings | None]:
+        """Return what the network makes of a float32 image of `size` × `size`."""
+        logits, *findings = self._session.run(self._output_names, {INPUT_NAME: image[None, None]})
         if logits.shape != (1, len(self.info.outputs), *image.shape) or not np.isfinite(logits).all():
             raise LungsegError("the model's output is not a finite map of each of its masks")
-        return dict(zip(self.info.outputs, logits[0], strict=True))
+        maps = dict(zip(self.info.outputs, logits[0], strict=True))
+        return maps, Findings.from_logits(findings[0][0]) if findings else None
 
     def _check(self, steps: list[str]) -> None:
         if steps != [name for name in _STEPS if name in steps or name in _REQUIRED_STEPS]:
             raise LungsegError(f"the model has the steps {steps}, which this lungseg_monai cannot repeat")
         outputs = set(self.info.outputs)
-        if not outputs <= set(OUTPUTS) or outputs <= {HEART}:
+        if not outputs <= set(MASKS) or outputs <= {HEART}:
             raise LungsegError(f"the model gives {self.info.outputs}, which this lungseg_monai cannot use")
         inputs = {node.name: node.shape[1:] for node in self._session.get_inputs()}
-        names = [node.name for node in self._session.get_outputs()]
-        if inputs != {INPUT_NAME: [1, self.size, self.size]} or OUTPUT_NAME not in names:
+        given = {node.name: node.shape[1:] for node in self._session.get_outputs()}
+        has_findings = FINDINGS_NAME not in self._output_names or given.get(FINDINGS_NAME) == [len(FINDINGS)]
+        if inputs != {INPUT_NAME: [1, self.size, self.size]} or OUTPUT_NAME not in given or not has_findings:
             raise LungsegError("the model's graph does not fit its description of itself")
 
 

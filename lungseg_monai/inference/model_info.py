@@ -9,7 +9,7 @@ from lungseg_monai.errors import LungsegError
 
 FORMAT = 1
 METADATA_KEY = "lungseg"
-INPUT_NAME, OUTPUT_NAME = "image", "logits"
+INPUT_NAME, OUTPUT_NAME, FINDINGS_NAME = "image", "logits", "findings"
 
 
 @dataclass(frozen=True)
@@ -17,8 +17,8 @@ class ModelInfo:
     """The graph maps `image` (N, 1, size, size) to `logits` (N, outputs, size, size), both float32.
 
     Each step is `{"step": name, **settings}`. In order, and each but the first and the last optional:
-    `load` (`min_size`), `crop_border`, `resize` (`size`, required), `normalise`; then, after the network,
-    `keep_lungs` and `restore`.
+    `load` (`min_size`), `crop_border`, `resize` (`size`, required), `normalise`, `put_right`; then, after the
+    network, `keep_lungs` and `restore`. With `put_right`, the graph also gives the logits `findings` (N, 7).
     """
 
     name: str

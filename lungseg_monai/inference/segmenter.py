@@ -1,6 +1,7 @@
 """From a film to its masks: the steps of the bundles' transforms, without torch."""
 
 import os
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,14 +9,16 @@ from typing import Any
 import numpy as np
 
 from lungseg_monai.errors import LungsegError, UsageError
-from lungseg_monai.inference.model import HEART, LUNGS, WHOLE_LUNGS, Model, find_model
+from lungseg_monai.inference.findings import View, look_at
+from lungseg_monai.inference.model import Model, find_model
 from lungseg_monai.inference.verdict import Status, judge
 from lungseg_monai.io import Radiograph, read_radiograph
-from lungseg_monai.processing.cleaning import keep_lungs
-from lungseg_monai.processing.geometry import Box, find_content, resize, restore
+from lungseg_monai.processing.anatomy import HEART, LUNGS, MASKS
+from lungseg_monai.processing.cleaning import clean
+from lungseg_monai.processing.enlarging import enlarge, shared_sides
+from lungseg_monai.processing.geometry import Box, find_content, resize
 from lungseg_monai.processing.intensity import normalise
-from lungseg_monai.processing.measurements import Measurements, measure
-from lungseg_monai.processing.sides import label_sides
+from lungseg_monai.processing.measurements import Measurements, cardiothoracic_ratio, measure
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +26,8 @@ class Result:
     """Masks are uint8, with the size and layout of the source, and None if the model does not give them.
 
     Attributes:
-        status: `ok`, `review` (doubtful) or `rejected` (no lung was found).
-        message: the reasons for any status but `ok`.
+        status: `ok`, `review` (doubtful) or `rejected` (not a frontal chest).
+        message: the reasons for any status but `ok`, and what was put right.
         quality: the Dice that the model expects of its own mask, 0 to 1.
         lungs: 0 background, 1 the patient's right lung, 2 the left.
         whole_lungs: the same, with the lung behind the heart.
@@ -57,24 +60,29 @@ class Segmenter:
         except LungsegError as error:
             raise UsageError(f"{path}: {error}.") from error
 
-    def __call__(self, source: Any) -> Result:
+    def __call__(self, source: Any, masks: Collection[str] = MASKS) -> Result:
         """Segment a path, a NumPy array, a PIL image or a pydicom Dataset.
+
+        Leaving `whole_lungs` or `heart` out of `masks` saves the time and memory of enlarging them.
 
         Raises:
             NotAnImage, NotARadiograph, UnreadableImage: if the source gives no film.
         """
+        if unknown := set(masks) - set(MASKS):
+            raise UsageError(f"masks must be a list of {', '.join(MASKS)}, and has '{min(unknown)}'.")
         self.refuse_demo(source)
-        film = read_radiograph(source, self.model.min_size)
-        image, box = self._prepare(film.pixels)
-        logits = self.model(image)
-        cleaned = {name: self._clean(name, values) for name, values in logits.items()}
-        masks = {name: _enlarge(name, values, film, box) for name, values in cleaned.items()}
-        judged = LUNGS if LUNGS in logits else WHOLE_LUNGS
-        status, message, quality = judge(logits[judged], cleaned[judged], film.doubts)
+        sighting = look_at(self._prepare(read_radiograph(source, self.model.min_size)), self.model)
+        film, box, _ = sighting.view
+        logits = clean(sighting.logits) if "keep_lungs" in self.model.steps else sighting.logits
+        sides = shared_sides(logits)
+        names = [name for name in logits if name in masks or name == LUNGS]
+        upright = enlarge(logits, names, sides, film.upright_shape, box)
+        stored = {name: film.to_stored(mask) for name, mask in upright.items()}
         measurements = Measurements()
-        if LUNGS in masks:
-            measurements = measure(masks[LUNGS], film.spacing, masks.get(HEART), film.layout.transpose)
-        return Result(status, message, quality, measurements, film, **masks)
+        if LUNGS in logits:
+            ratio = cardiothoracic_ratio(logits[LUNGS], logits[HEART]) if HEART in logits else None
+            measurements = measure(stored[LUNGS], film.spacing, ratio)
+        return Result(*judge(sighting, logits, sides), measurements, film, **stored)
 
     def refuse_demo(self, source: Any) -> None:
         """Raise if the model was trained on phantoms and the source is not one."""
@@ -88,15 +96,7 @@ class Segmenter:
                 "generated phantoms. Train on real data, or use the default model."
             )
 
-    def _prepare(self, pixels: np.ndarray) -> tuple[np.ndarray, Box]:
-        box = find_content(pixels) if "crop_border" in self.model.steps else Box()
-        image = resize(pixels[box.slices(pixels.shape)], self.model.size)
-        return normalise(image) if "normalise" in self.model.steps else image, box
-
-    def _clean(self, name: str, logits: np.ndarray) -> np.ndarray:
-        return keep_lungs(logits, 1 if name == HEART else 2) if "keep_lungs" in self.model.steps else logits
-
-
-def _enlarge(name: str, logits: np.ndarray, film: Radiograph, box: Box) -> np.ndarray:
-    enlarge = restore if name == HEART else label_sides
-    return film.to_stored(enlarge(logits, film.upright_shape, box).view(np.uint8))
+    def _prepare(self, film: Radiograph) -> View:
+        box = find_content(film.pixels) if "crop_border" in self.model.steps else Box()
+        image = resize(film.pixels[box.slices(film.pixels.shape)], self.model.size)
+        return View(film, box, normalise(image) if "normalise" in self.model.steps else image)

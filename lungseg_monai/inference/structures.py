@@ -7,8 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from lungseg_monai.inference.model import HEART, LUNGS, WHOLE_LUNGS
 from lungseg_monai.inference.segmenter import Result
+from lungseg_monai.processing.anatomy import HEART, LUNGS, WHOLE_LUNGS
 from lungseg_monai.processing.sides import LEFT, RIGHT
 
 _GRID = 256  # so that a coordinate is one byte

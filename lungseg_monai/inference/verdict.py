@@ -1,13 +1,14 @@
 """Whether a mask can be used as it is."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
 
+from lungseg_monai.inference.findings import NOT_A_CHEST, Sighting
+from lungseg_monai.processing.anatomy import HEART, LEFT, LUNGS, RIGHT, Logits
 from lungseg_monai.processing.measurements import side_areas
-from lungseg_monai.processing.sides import LEFT, RIGHT, find_sides
 
 _LEAST_QUALITY = 0.85
 # Shares of the film inside its borders.
@@ -30,10 +31,15 @@ class Verdict(NamedTuple):
     quality: float
 
 
-def judge(logits: np.ndarray, cleaned: np.ndarray, doubts: Sequence[str] = ()) -> Verdict:
-    """Judge the lungs by the network's logits, the same after cleaning, and what the reader left open."""
-    sides = find_sides(cleaned)
-    quality = expected_dice(logits, sides > 0)
+def judge(sighting: Sighting, cleaned: Logits, sides: np.ndarray) -> Verdict:
+    """Judge a film by what the network gave, the same after cleaning, and the sides of that."""
+    doubts = sighting.view.film.doubts
+    quality = min(
+        expected_dice(sighting.logits[name], cleaned[name] > 0) for name in cleaned if name != HEART
+    )
+    if not sighting.is_chest:
+        return Verdict(Status.REJECTED, NOT_A_CHEST, quality)
+    sides = sides * (cleaned[LUNGS] > 0) if LUNGS in cleaned else sides
     if np.count_nonzero(sides) < _NO_LUNG * sides.size:
         # A chest that was read inverted or turned may show no lung either.
         status = Status.REVIEW if doubts else Status.REJECTED
@@ -41,14 +47,15 @@ def judge(logits: np.ndarray, cleaned: np.ndarray, doubts: Sequence[str] = ()) -
     reasons = [*doubts, *_implausible(sides)]
     if quality < _LEAST_QUALITY:
         reasons.append(f"the model is unsure: it expects a Dice below {_LEAST_QUALITY}")
-    return Verdict(Status.REVIEW if reasons else Status.OK, "; ".join(reasons), quality)
+    message = "; ".join(filter(None, [*reasons, sighting.note]))
+    return Verdict(Status.REVIEW if reasons else Status.OK, message, quality)
 
 
 def expected_dice(logits: np.ndarray, mask: np.ndarray) -> float:
     """Return the Dice of a mask if each pixel is lung with the probability that the network gives it."""
-    chance = (1 + np.tanh(logits / 2)) / 2
-    overlap = chance[mask].sum(dtype=float)
-    return float(2 * overlap / (chance.sum(dtype=float) + np.count_nonzero(mask))) if overlap else 0.0
+    balance, area = np.tanh(logits / 2), np.count_nonzero(mask)  # from -1 to 1
+    overlap = (area + float(balance[mask].sum())) / 2
+    return 2 * overlap / ((balance.size + float(balance.sum())) / 2 + area) if area else 0.0
 
 
 def _implausible(sides: np.ndarray) -> Iterator[str]:

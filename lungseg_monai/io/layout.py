@@ -20,6 +20,15 @@ class Layout(NamedTuple):
     def to_stored(self, array: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(self._swap(self._flip(array)))
 
+    def then(self, other: "Layout") -> "Layout":
+        """Return the layout whose steps equal these followed by the other's."""
+        flip_rows, flip_columns = other.turn_pair((self.flip_rows, self.flip_columns))
+        return Layout(
+            self.transpose != other.transpose,
+            flip_rows != other.flip_rows,
+            flip_columns != other.flip_columns,
+        )
+
     def turn_pair(self, pair: tuple[T, T]) -> tuple[T, T]:
         """Move a shape or a spacing between the two layouts, in either direction."""
         return (pair[1], pair[0]) if self.transpose else pair

@@ -13,6 +13,7 @@ from lungseg_monai.networks.blocks import (
 )
 from lungseg_monai.networks.fcn import FCN
 from lungseg_monai.networks.lf_seg import LFSeg
+from lungseg_monai.networks.lungseg_net import LungsegNet
 from lungseg_monai.networks.resunet import ResUNet
 from lungseg_monai.networks.resunetpp import ResUNetPlusPlus
 from lungseg_monai.networks.segnet import SegNet
@@ -27,6 +28,7 @@ __all__ = [
     "AttentionUNet",
     "DecoderAttention",
     "LFSeg",
+    "LungsegNet",
     "ResUNet",
     "ResUNetPlusPlus",
     "ResidualBlock",

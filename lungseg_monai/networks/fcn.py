@@ -21,6 +21,8 @@ class FCN(SegmentationNetwork):
     mean: Tensor
     deviation: Tensor
 
+    imagenet_model = "timm/vgg16.tv_in1k"
+
     def __init__(self, *, width: int = 64, batch_norm: bool = False) -> None:
         super().__init__()
         self.register_buffer("mean", torch.tensor(_IMAGENET_MEAN).view(1, 3, 1, 1), persistent=False)

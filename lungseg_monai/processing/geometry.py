@@ -1,4 +1,4 @@
-"""From a film to the network's square, and from the network's logits back to the film."""
+"""From a film to the network's square."""
 
 from typing import NamedTuple
 
@@ -74,15 +74,3 @@ def resize(pixels: np.ndarray, size: int) -> np.ndarray:
         pixels, (min(size, pixels.shape[1]), min(size, pixels.shape[0])), interpolation=cv2.INTER_AREA
     ).astype(np.float32)
     return cv2.resize(shrunk, (size, size), interpolation=cv2.INTER_LINEAR)
-
-
-def restore(logits: np.ndarray, shape: tuple[int, int], box: Box) -> np.ndarray:
-    """Return the boolean mask of a film of `shape`, from the logits of its part `box`.
-
-    Logits are enlarged before the threshold, which gives smooth edges at any size.
-    """
-    rows, columns = box.slices(shape)
-    size = (columns.stop - columns.start, rows.stop - rows.start)
-    mask = np.zeros(shape, dtype=bool)
-    mask[rows, columns] = cv2.resize(logits.astype(np.float32), size, interpolation=cv2.INTER_LINEAR) > 0
-    return mask

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 _MM2_PER_CM2 = 100
+_WIDTH_STEPS = 4096
 
 
 @dataclass(frozen=True)
@@ -34,18 +35,24 @@ def side_areas(labels: np.ndarray) -> tuple[int, int]:
 
 
 def measure(
-    lungs: np.ndarray,
-    spacing: tuple[float, float] | None = None,
-    heart: np.ndarray | None = None,
-    transposed: bool = False,
+    lungs: np.ndarray, spacing: tuple[float, float] | None = None, ratio: float | None = None
 ) -> Measurements:
-    """Measure uint8 masks. In `transposed` ones, the patient's width runs down the rows."""
-    right, left = side_areas(lungs)
-    cm2 = spacing and spacing[0] * spacing[1] / _MM2_PER_CM2
+    """Measure a uint8 mask. The cardiothoracic `ratio` holds only if there are two lungs."""
     x, y, width, height = cv2.boundingRect(lungs)
-    ratio = None
-    if heart is not None and right and left:
-        _, _, heart_width, heart_height = cv2.boundingRect(heart)
-        ratio = (heart_height / height if transposed else heart_width / width) or None
+    right, left = side_areas(lungs[y : y + height, x : x + width]) if width else (0, 0)
+    cm2 = spacing and spacing[0] * spacing[1] / _MM2_PER_CM2
     box = (y, x, y + height, x + width) if width else ()
-    return Measurements(right, left, cm2 and right * cm2, cm2 and left * cm2, ratio, *box)
+    return Measurements(
+        right, left, cm2 and right * cm2, cm2 and left * cm2, ratio if right and left else None, *box
+    )
+
+
+def cardiothoracic_ratio(lungs: np.ndarray, heart: np.ndarray) -> float | None:
+    """Return the heart's width over that of both lungs, from the logits of an upright film."""
+    heart_width, chest_width = _width(heart), _width(lungs)
+    return heart_width / chest_width if heart_width and chest_width else None
+
+
+def _width(logits: np.ndarray) -> int:
+    profile = cv2.resize(logits.max(axis=0, keepdims=True), (_WIDTH_STEPS, 1), interpolation=cv2.INTER_LINEAR)
+    return cv2.boundingRect((profile > 0).view(np.uint8))[2]

@@ -5,9 +5,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from lungseg_monai.processing.geometry import Box, restore
-
-RIGHT, LEFT = 1, 2
+from lungseg_monai.processing.anatomy import LEFT, RIGHT
 
 _LEAST_SPREAD = 0.28  # between two lungs' centres, in their height; pieces of one lung lie closer
 _LEAST_PARTNER = 0.25  # of the larger lung's area; anything smaller may be a stray patch
@@ -47,25 +45,6 @@ def find_sides(logits: np.ndarray) -> np.ndarray:
     if seam is not None:
         sides[in_main] = np.where(np.arange(found.shape[1]) > seam[:, None], LEFT, RIGHT)[in_main]
     return sides
-
-
-def label_sides(logits: np.ndarray, shape: tuple[int, int], box: Box) -> np.ndarray:
-    """Return `restore`'s mask with 1 for the patient's right lung and 2 for the left."""
-    sides = find_sides(logits)
-    # Each side votes one pixel beyond its edge, which is as far as `restore` can move that edge.
-    right, left = (_vote((sides == side).view(np.uint8)) for side in (RIGHT, LEFT))
-    labels = restore(logits, shape, box).view(np.uint8)
-    content = labels[box.slices(shape)]
-    # Bytes enlarge several times faster than floats.
-    votes = cv2.resize(127 + left - right, content.shape[::-1], interpolation=cv2.INTER_LINEAR)
-    cv2.threshold(votes, 127, 1, cv2.THRESH_BINARY, dst=votes)
-    votes &= content
-    content += votes
-    return labels
-
-
-def _vote(side: np.ndarray) -> np.ndarray:
-    return 63 * (side + cv2.dilate(side, np.ones((3, 3), dtype=np.uint8)))
 
 
 def _is_left_lung(lung: np.ndarray) -> bool:

@@ -5,7 +5,6 @@
 
 import json
 import os
-import shutil
 from collections import Counter
 from collections.abc import Container, Iterator
 from contextlib import closing
@@ -20,7 +19,7 @@ from lungseg_monai.inference.batch.journal import Journal, Record
 from lungseg_monai.inference.batch.progress import progress_bar
 from lungseg_monai.inference.batch.workers import Crash, run_jobs
 from lungseg_monai.inference.structures import STRUCTURES
-from lungseg_monai.io.atomic import atomic_path
+from lungseg_monai.io.atomic import write_bytes
 from lungseg_monai.io.layout import Layout
 from lungseg_monai.review.results import STATUS_ORDER, Results, Row, record_of
 from lungseg_monai.review.sources import PictureJob, Problem, find_source, make_picture, picture_name
@@ -66,8 +65,7 @@ def write_page(out_dir: Path, options: Options) -> Summary:
             _write_script(folder / "films" / f"{number}.js", f"lungsegFilms[{number}]", described)
     _write_script(folder / "run.js", "lungsegRun", _describe_run(out, results, films.problems))
     for name in ("review.css", "review.js", "index.html"):
-        with atomic_path(folder / name) as partial:
-            shutil.copyfile(_STATIC / name, partial)
+        write_bytes(folder / name, (_STATIC / name).read_bytes())
     _keep_only(folder / "films", {f"{number}.js" for number in range(len(starts))})
     _keep_only(folder / "pictures", films.pictures_in_use)
     return Summary(folder / "index.html", len(results.rows), results.tree, films.shown, films.problems)
@@ -165,8 +163,7 @@ def _claim(folder: Path) -> Path:
 
 
 def _write_script(path: Path, variable: str, value: Any) -> None:
-    with atomic_path(path) as partial:
-        partial.write_text(f"{variable} = {json.dumps(value, separators=(',', ':'))};\n")
+    write_bytes(path, f"{variable} = {json.dumps(value, separators=(',', ':'))};\n".encode())
 
 
 def _keep_only(folder: Path, names: Container[str]) -> None:

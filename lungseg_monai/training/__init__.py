@@ -8,7 +8,7 @@ from lungseg_monai.training.hardware import AutocastInferer, start_processes
 from lungseg_monai.training.inferring import Inference
 from lungseg_monai.training.invocation import check_invocation, find_bundle_root
 from lungseg_monai.training.metrics import EpochScores
-from lungseg_monai.training.network import training_network
+from lungseg_monai.training.network import teacher_networks, training_network
 from lungseg_monai.training.optimizers import ConvMuon
 from lungseg_monai.training.progress import Pictures, ProgressBar, TensorBoardEvents
 from lungseg_monai.training.run import TrainingRun, check_folder
@@ -39,6 +39,7 @@ __all__ = [
     "find_bundle_root",
     "stack_films",
     "start_processes",
+    "teacher_networks",
     "training_network",
     "training_settings",
 ]

@@ -60,7 +60,7 @@ def applying_settings(bundle: str, bundle_root: str, **typed: Any) -> ApplyingSe
         weights = runs.find_weights(given.get("weights"), bundle, root)
         check_width(given, weights)
     else:  # MONAI's `check_properties` builds the whole workflow, so only running it may fail
-        weights = Weights(root, Record(bundle, {}, _ANY_SIZE, "", False, "lungs", [], []), state={})
+        weights = Weights(root, Record(bundle, {}, _ANY_SIZE, "", False, ["lungs"], [], []), state={})
     return ApplyingSettings(
         weights=weights,
         dataset_dir=given.get("dataset_dir"),

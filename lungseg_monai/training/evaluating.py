@@ -10,9 +10,18 @@ from ignite.engine import Events
 from monai.engines.utils import IterationEvents
 from torch import nn
 
-from lungseg_monai.datasets import Case, Dataset, find_datasets, load_manifest, read_reference, require_sound
+from lungseg_monai.datasets import (
+    Case,
+    Dataset,
+    Reference,
+    find_datasets,
+    load_manifest,
+    read_reference,
+    require_sound,
+)
 from lungseg_monai.errors import LungsegError, UsageError
 from lungseg_monai.evaluation import SEEN_IN_TRAINING, FilmScore, format_summary, score_film, write_report
+from lungseg_monai.processing.anatomy import HEART
 from lungseg_monai.training import runs, sources
 from lungseg_monai.training.applying import ApplyingSettings, FilmLoader
 from lungseg_monai.training.weights import fingerprint
@@ -32,13 +41,16 @@ class Evaluation:
         self.masks_dir = self.output_dir / "masks"
         self.dataset_dir: Path | None = None
         self.manifests = settings.manifest or self._run_manifests()
+        self.meanings: dict[str, str] = {}
         self.cases = self._choose_cases()
         self.scores: list[FilmScore] = []
 
     def items(self) -> list[dict[str, Any]]:
         return [
-            {"image": case.image, "label": case, "case": case, "mask_name": f"{case.dataset}/{case.id}.png"}
+            {"image": case.image, "label": case, "case": case, "meaning": meaning}
+            | {"mask_names": {meaning: f"{case.dataset}/{case.id}.png"}}
             for case in self.cases
+            for meaning in [self.meanings[case.dataset]]
         ]
 
     def _run_manifests(self) -> list[str]:
@@ -52,13 +64,16 @@ class Evaluation:
         if self.record.demo:
             if self.settings.dataset_dir or self.settings.manifest:
                 raise self.settings.refuse_demo()
-            return sources.demo_set(self.output_dir).split("validation")
+            phantoms = sources.demo_set(self.output_dir)
+            self.meanings[phantoms.name] = phantoms.meaning
+            return phantoms.split("validation")
         sets = [replace(dataset, cases=tuple(self._held_out(dataset))) for dataset in self._find_sets()]
         if not any(dataset.cases for dataset in sets):
             raise UsageError(
                 f"There are no films to score. Give --dataset_dir or --manifest. {sources.GET_DATA}"
             )
         for dataset in sets:
+            self.meanings[dataset.name] = dataset.meaning
             if dataset.cases:
                 require_sound([dataset])
         seen = set(self.record.fingerprints)
@@ -73,14 +88,15 @@ class Evaluation:
             self.settings.dataset_dir or self.trained_with.get("dataset_dir")
         )
         named = [load_manifest(manifest, self.dataset_dir) for manifest in self.manifests]
-        for dataset in named:
-            if dataset.meaning != self.record.meaning:
+        outputs = self.record.outputs
+        for dataset in named if self.settings.manifest else ():
+            if dataset.meaning not in outputs:
                 raise LungsegError(
-                    f"{dataset.name} marks {dataset.meaning}, and the weights {self.record.meaning}."
+                    f"{dataset.name} marks {dataset.meaning}, and the weights {', '.join(outputs)}."
                 )
         found = find_datasets(self.dataset_dir) if self.dataset_dir and not self.settings.manifest else {}
         sets = found | {dataset.name: dataset for dataset in named}
-        return [dataset for dataset in sets.values() if dataset.meaning == self.record.meaning]
+        return [dataset for dataset in sets.values() if dataset.meaning in outputs]
 
     def _held_out(self, dataset: Dataset) -> list[Case]:
         if dataset.name in self.record.trained_on:
@@ -108,20 +124,26 @@ class Evaluation:
 
     def _score(self, engine: Any) -> None:
         for film, output, loss in zip(engine.state.batch, engine.state.output, self.losses, strict=True):
-            self._add(
-                film["case"], output["pred"] > 0, film["reference"], loss=loss, milliseconds=self.milliseconds
-            )
+            case, masks = film["case"], output["pred"]
+            self._add(case, masks, film["reference"], loss=loss, milliseconds=self.milliseconds)
 
-    def _add(self, case: Case, mask: Any, reference: Any, **measured: Any) -> None:
-        names = {"dataset": case.dataset, "split": case.split, "group": case.group, "patient": case.patient}
+    def _add(self, case: Case, masks: dict[str, Any], reference: Reference, **measured: Any) -> None:
+        names: dict[str, Any] = {key: getattr(case, key) for key in ("dataset", "split", "group", "patient")}
+        lungs = masks.get(self.meanings[case.dataset])
         self.scores.append(
-            score_film(mask, reference.lungs, reference.spacing, case=case.id, **names, **measured)
+            score_film(lungs, reference.lungs, reference.spacing, case=case.id, **names, **measured)
         )
+        # In the row of all validation films, hearts would be pooled with lungs.
+        if reference.heart is not None and HEART in self.record.outputs and case.split != "validation":
+            names["dataset"] += " (heart)"
+            self.scores.append(
+                score_film(masks.get(HEART), reference.heart, reference.spacing, case=case.id, **names)
+            )
 
     def _report(self, loader: FilmLoader) -> None:
         for item, error in loader.failures:
             print(f"Counted as a failure: {error}")
-            self._add(item["case"], None, read_reference(item["case"]))
+            self._add(item["case"], {}, read_reference(item["case"]))
         context = {
             "bundle": self.record.bundle,
             "weights": str(self.settings.weights.path.absolute()),

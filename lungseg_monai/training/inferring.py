@@ -23,13 +23,17 @@ class Inference:
         self.settings = settings
         self.output_dir = settings.output_dir or runs.new_folder(settings.weights.record.bundle, "masks-")
         self.films, names = self._from_manifests() if settings.manifest else self._from_folder()
-        self.names = mask_names(names)
+        # Several masks get a folder each, as `lungseg predict` gives them.
+        masks = settings.weights.record.outputs
+        folders = {mask: Path(mask.replace("_", "-") if len(masks) > 1 else "") for mask in masks}
+        self.names = [{mask: folders[mask] / name for mask in masks} for name in mask_names(names)]
 
     def _check(self) -> None:
         if not self.films:
             raise UsageError("There are no films to segment. Give a folder or a file with --dataset_dir.")
         # Only a folder that this workflow made may have its files replaced.
-        taken = (self.output_dir / name for name in self.names if (self.output_dir / name).exists())
+        paths = (self.output_dir / name for names in self.names for name in names.values())
+        taken = filter(Path.exists, paths)
         if not (self.output_dir / _MARKER).exists() and (clash := next(taken, None)):
             raise UsageError(f"{clash} would be overwritten. Choose another --output_dir.")
         if self.settings.weights.record.demo and not all(map(is_phantom, self.films)):
@@ -56,7 +60,9 @@ class Inference:
         return films, [film.relative_to(folder) for film in films]
 
     def items(self) -> list[dict[str, Any]]:
-        return [{"image": film, "mask_name": name} for film, name in zip(self.films, self.names, strict=True)]
+        return [
+            {"image": film, "mask_names": name} for film, name in zip(self.films, self.names, strict=True)
+        ]
 
     def run(self, evaluator: Any) -> None:
         self._check()
@@ -68,8 +74,8 @@ class Inference:
 
     def _name_doubts(self, evaluator: Any) -> None:
         for item in evaluator.state.batch:
-            if item["film"].doubts:
-                tqdm.write(f"Check {item['mask_name']}: {'; '.join(item['film'].doubts)}")
+            if remarks := "; ".join(filter(None, [*item["film"].doubts, item.get("note")])):
+                tqdm.write(f"Check {next(iter(item['mask_names'].values()))}: {remarks}")
 
     def _report(self, loader: FilmLoader) -> None:
         failed = [error for _, error in loader.failures if not isinstance(error, NotAnImage)]

@@ -29,9 +29,12 @@ class EpochScores:
     @torch.no_grad()
     def _add(self, engine: Engine) -> None:
         output: Any = engine.state.output
-        logits, *kl = output["pred"] if isinstance(output["pred"], tuple) else (output["pred"],)
-        loss = self.loss(logits, output["label"]) if self.loss else output["loss"]
-        found, true = (logits > 0).flatten(1), (output["label"] >= 0.5).flatten(1)
+        logits, *others = output["pred"] if isinstance(output["pred"], tuple) else (output["pred"],)
+        kl = [values for values in others if values.ndim == 1]  # findings have a row a film
+        masks = output["label"][0] if isinstance(output["label"], tuple) else output["label"]
+        loss = self.loss(logits, masks) if self.loss else output["loss"]
+        logits, masks = first_known_mask(logits, masks)
+        found, true = (logits > 0).flatten(1), (masks >= 0.5).flatten(1)
         tp, positive, lung = (mask.count_nonzero(1) for mask in (found & true, found, true))
         counts = torch.stack([tp, positive - tp, lung - tp, found.shape[1] - positive - lung + tp], dim=1)
         self.rows.append(torch.cat([counts, torch.cat([loss[None], *kl]).expand(len(counts), -1)], dim=1))
@@ -39,11 +42,18 @@ class EpochScores:
     def _finish(self, engine: Engine) -> None:
         rows = torch.cat(self.rows)
         table = np.array([[1, *_overlaps(row[:4]), *row[4:]] for row in rows.tolist()])
-        totals = torch.from_numpy(table.sum(0)).to(rows.device)
+        has_lungs = (rows[:, 0] + rows[:, 2] > 0).cpu().numpy()
+        totals = torch.from_numpy(table[has_lungs].sum(0)).to(rows.device)
         if world_size() > 1:
             distributed.all_reduce(totals)
         names = [*OVERLAP_KEYS, "loss", *(f"kl_{level + 1}" for level in range(rows.shape[1] - 5))]
         engine.state.metrics = dict(zip(names, (totals[1:] / totals[0]).tolist(), strict=True))
+
+
+def first_known_mask(logits: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+    """Return, as (N, H, W), the channel of each film by which it is scored: lungs, or else whole lungs."""
+    films, channels = torch.arange(len(masks), device=masks.device), (masks[:, :, 0, 0] >= 0).byte().argmax(1)
+    return logits[films, channels], masks[films, channels]
 
 
 def _overlaps(counts: list[float]) -> list[float]:

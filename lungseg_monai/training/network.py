@@ -11,8 +11,6 @@ from lungseg_monai.networks import SegmentationNetwork
 from lungseg_monai.training.hardware import place
 from lungseg_monai.training.settings import TrainingSettings
 
-_VGG16 = "timm/vgg16.tv_in1k"
-
 
 def training_network(
     definition: SegmentationNetwork, settings: TrainingSettings, arguments: dict[str, Any] | None = None
@@ -26,12 +24,17 @@ def training_network(
         if settings.imagenet not in (None, "none"):
             if not hasattr(network, "load_imagenet"):
                 raise UsageError(f"{settings.bundle} takes no ImageNet weights.")
-            network.load_imagenet(read_vgg16(str(settings.imagenet)))  # type: ignore[operator]
+            start = read_imagenet(str(network.imagenet_model), str(settings.imagenet))
+            network.load_imagenet(start)  # type: ignore[operator]
     network.check_size(settings.image_size)
     return place(network, settings.device)
 
 
-def read_vgg16(source: str) -> dict[str, Tensor]:
+def teacher_networks(definition: SegmentationNetwork, settings: TrainingSettings) -> list[nn.Module]:
+    return [place(teacher.build(definition), settings.device) for teacher in settings.teachers]
+
+
+def read_imagenet(model: str, source: str) -> dict[str, Tensor]:
     """Read ImageNet weights from a file, Hugging Face's cache (`cached`) or its hub (`download`)."""
     from huggingface_hub import hf_hub_download
     from safetensors import SafetensorError
@@ -39,10 +42,10 @@ def read_vgg16(source: str) -> dict[str, Tensor]:
 
     try:
         if source in ("cached", "download"):
-            source = hf_hub_download(_VGG16, "model.safetensors", local_files_only=source == "cached")
+            source = hf_hub_download(model, "model.safetensors", local_files_only=source == "cached")
         return load_file(Path(source))
     except (OSError, SafetensorError) as error:
         raise LungsegError(
-            f"VGG16's ImageNet weights could not be read (--imagenet {source}). Give `--imagenet download` "
-            f"to fetch {_VGG16} (550 MB) from huggingface.co, `--imagenet FILE`, or `--imagenet none`."
+            f"The ImageNet weights could not be read (--imagenet {source}). Give `--imagenet download` "
+            f"to fetch {model} from huggingface.co, `--imagenet FILE`, or `--imagenet none`."
         ) from error

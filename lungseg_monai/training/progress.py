@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from lungseg_monai.evaluation import Overlay, plot_curves, save_overlays
 from lungseg_monai.training import hardware
+from lungseg_monai.training.metrics import first_known_mask
 from lungseg_monai.training.run import TrainingRun
 
 _SECONDS_BETWEEN_PICTURES = 60
@@ -92,9 +93,11 @@ class Pictures(FirstProcessHandler):
         state = evaluator.state
         every, each = max(1, state.epoch_length // _SAMPLES), -(-_SAMPLES // state.epoch_length)
         if (state.iteration - 1) % every == 0:
-            films, labels, logits = (
-                state.output[key][:each, 0].cpu().numpy() for key in ("image", "label", "pred")
+            shown = (
+                state.output["image"][:, 0],
+                *first_known_mask(state.output["pred"], state.output["label"]),
             )
+            films, logits, labels = (part[:each].cpu().numpy() for part in shown)
             self.latest += map(Overlay, films, labels >= 0.5, logits > 0)
 
     def end_epoch(self, row: dict[str, float]) -> None:

@@ -40,17 +40,17 @@ class TrainingRun:
         self.settings, self.data, self.network, self.evaluator = settings, data, network, evaluator
         self.folder = settings.output_dir
         self.history: list[dict[str, float]] = []
-        # Weights that were fine-tuned have also seen what their ancestors saw.
-        before = settings.start_from.record if settings.start_from else None
+        # Weights have also seen what their ancestors and their teachers saw.
+        before = [source.record for source in (settings.start_from, *settings.teachers) if source]
         self.record = weights.Record(
             bundle=settings.bundle,
             arguments=network.arguments,
             image_size=settings.image_size,
             preset=settings.preset,
             demo=settings.preset == "demo",
-            meaning=data.sets[0].meaning,
-            trained_on=list(dict.fromkeys([*(before.trained_on if before else []), *data.names])),
-            fingerprints=sorted({*(before.fingerprints if before else []), *data.fingerprints}),
+            outputs=data.outputs,
+            trained_on=list(dict.fromkeys([*(name for r in before for name in r.trained_on), *data.names])),
+            fingerprints=sorted(set(data.fingerprints).union(*(r.fingerprints for r in before))),
         )
 
     @property

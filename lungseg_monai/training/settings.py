@@ -16,7 +16,7 @@ from lungseg_monai.training.weights import Weights
 # All that may change when a run is resumed. The rest would make it another run.
 _FREE_ON_RESUME = {"resume", "epochs", "patience", "device", "amp", "dataset_dir"}
 _FINE_TUNING_FACTOR = 0.3  # of the preset's learning rate, which would undo much of what weights know
-_NOT_STORED = {"bundle_root", "output_dir", "resumed", "start_from", "device", "precision"}
+_NOT_STORED = {"bundle_root", "output_dir", "resumed", "start_from", "teachers", "device", "precision"}
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,13 @@ class TrainingSettings:
     manifest: list[str] = field(default_factory=list)
     weights: str | None = None
     imagenet: str | None = None
+    teacher: list[str] = field(default_factory=list)
     overrides: dict[str, str] = field(default_factory=dict)
     """Overrides of anything but the top-level settings, which a resumed run must repeat."""
     processes: int = 1
     resumed: bool = False
     start_from: Weights | None = None
+    teachers: tuple[Weights, ...] = ()
 
     @property
     def scale_loss(self) -> bool:
@@ -77,7 +79,15 @@ def training_settings(
     if "resume" in given:
         values = _resumed(bundle, given, situation)
     else:
+        if "teacher" in typed and "weights" in given:  # or it would forget the masks that the new films lack
+            given.setdefault("teacher", [given["weights"]])
         values = _fresh(bundle, Path(str(bundle_root)), presets, given, device)
+    teachers = tuple(
+        runs.find_weights(path, bundle, Path(str(bundle_root))) for path in values.get("teacher", [])
+    )
+    if len({tuple(teacher.record.outputs) for teacher in teachers}) > 1:
+        raise UsageError("The teachers do not all give the same masks.")
+    values |= {"teachers": teachers, "teacher": [str(teacher.path.absolute()) for teacher in teachers]}
     return TrainingSettings(
         bundle=bundle,
         bundle_root=Path(str(bundle_root)),
@@ -138,8 +148,9 @@ def _resumed(bundle: str, given: dict[str, Any], situation: dict[str, Any]) -> d
         raise UsageError(f"A resumed run stays in its folder, {run}. Leave --output_dir out.")
     if "manifest" in given:
         given["manifest"] = sources.stored_manifests(given["manifest"])
-    if stored["weights"]:
-        given.pop("weights", None)
+    for name in ("weights", "teacher"):
+        if stored[name]:
+            given.pop(name, None)
     for name, value in (given | situation | {"bundle": bundle}).items():
         if name not in _FREE_ON_RESUME and value != stored[name]:
             raise UsageError(f"{run} was started with {name} {stored[name]}, and cannot go on with {value}.")

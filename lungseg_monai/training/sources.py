@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from lungseg_monai.datasets import Dataset, default_dataset_dir, find_datasets, load_manifest, write_phantoms
+from lungseg_monai.datasets.model import MEANINGS
+from lungseg_monai.datasets.public import public_sets
 from lungseg_monai.errors import LungsegError, UsageError
 from lungseg_monai.io import find_files
 
@@ -24,30 +27,44 @@ def find_dataset_dir(given: str | None) -> Path | None:
     return None
 
 
-def training_sets(dataset_dir: Path | None, manifests: Sequence[str]) -> list[Dataset]:
-    """Return the named sets, or else whichever of the papers' are present."""
-    if manifests:
-        sets = list({d.name: d for d in (load_manifest(m, dataset_dir) for m in manifests)}.values())
-    elif dataset_dir is None:
-        raise UsageError(f"This preset needs data. Give --dataset_dir or --manifest. {GET_DATA}")
-    else:
-        found = find_datasets(dataset_dir)
-        sets = [found[name] for name in PAPERS_TRAINING_SETS if name in found]
-        if not sets:
-            others = f"To train on {' or '.join(found)}, name it with --manifest. " if found else ""
-            raise LungsegError(
-                f"{dataset_dir} holds neither Montgomery nor Shenzhen. {others}"
-                f"For your own films, make a manifest with `lungseg data add`. {GET_DATA}"
-            )
+def training_sets(
+    dataset_dir: Path | None, manifests: Sequence[str], defaults: Sequence[str] = PAPERS_TRAINING_SETS
+) -> list[Dataset]:
+    """Return the named sets, or else whichever of the `defaults` are present."""
+    if not manifests:
+        manifests = _present(dataset_dir, defaults)
+    sets = list({d.name: d for d in (_load_for_training(m, dataset_dir) for m in manifests)}.values())
     for dataset in sets:
         if not dataset.trainable or not dataset.split("train"):
             raise LungsegError(f"{dataset.name} is for testing only: it has no films that may be trained on.")
-    if not any(dataset.split("validation") for dataset in sets):
+    if not any(dataset.split("validation") for dataset in sets if dataset.meaning in MEANINGS):
         raise LungsegError("The data has no validation films, so no best checkpoint could be chosen.")
-    if len({dataset.meaning for dataset in sets}) > 1:
-        meanings = ", ".join(f"{dataset.name}: {dataset.meaning}" for dataset in sets)
-        raise LungsegError(f"Lung fields and whole lungs cannot be pooled ({meanings}).")
     return sets
+
+
+def _present(dataset_dir: Path | None, defaults: Sequence[str]) -> list[str]:
+    if dataset_dir is None:
+        raise UsageError(f"This preset needs data. Give --dataset_dir or --manifest. {GET_DATA}")
+    found = find_datasets(dataset_dir)
+    if not (present := [name for name in defaults if name.partition("/")[0] in found]):
+        others = f"To train on {' or '.join(found)}, name it with --manifest. " if found else ""
+        raise LungsegError(
+            f"{dataset_dir} holds neither Montgomery nor Shenzhen. {others}"
+            f"For your own films, make a manifest with `lungseg data add`. {GET_DATA}"
+        )
+    return present
+
+
+def _load_for_training(manifest: str, dataset_dir: Path | None) -> Dataset:
+    """`jsrt/odd` means a test set's one trainable group. The rest of the set stays for testing."""
+    name, _, group = manifest.lower().partition("/")
+    if name not in public_sets() or not group or Path(manifest).is_file():
+        return load_manifest(manifest, dataset_dir)
+    dataset = load_manifest(name, dataset_dir)
+    if group != dataset.trainable_group:
+        raise LungsegError(f"{name} has no group '{group}' that may be trained on.")
+    cases = (replace(case, split="train") if case.group == group else case for case in dataset.cases)
+    return replace(dataset, cases=tuple(cases))
 
 
 def demo_set(folder: Path) -> Dataset:

@@ -39,7 +39,7 @@ def _parse(name: str, value: Any) -> Any:
         return "latest"
     if isinstance(value, bool) or value == "":
         raise UsageError(f"--{name} needs a value.")
-    if name == "manifest":
+    if name in ("manifest", "teacher"):
         parts = [_text(part) for part in value] if isinstance(value, list | tuple) else [_text(value)]
         return [p.strip() for part in parts for p in ([part] if Path(part).exists() else part.split(","))]
     return _text(value).lower() if name in ("preset", "device") else _text(value)

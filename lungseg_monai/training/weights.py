@@ -31,7 +31,8 @@ class Record:
     image_size: int
     preset: str
     demo: bool
-    meaning: str
+    outputs: list[str]
+    """The mask of each channel."""
     trained_on: list[str]
     fingerprints: list[int] = field(repr=False)
     """Of the training files, so that evaluation knows them under any name."""

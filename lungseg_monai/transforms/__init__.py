@@ -1,31 +1,44 @@
 """MONAI dictionary transforms. Bundles name them by these paths only."""
 
+from lungseg_monai.transforms.examining import FillMasksd, PutRightd
 from lungseg_monai.transforms.films import (
     CropBorderd,
     LoadRadiographd,
     LoadReferenced,
     NormaliseTonesd,
     ResizeSquared,
+    StackMasksd,
     ToChannelTensord,
 )
+from lungseg_monai.transforms.findings import RandNotChestd, RandPosed
+from lungseg_monai.transforms.hospital import RandClutterd, RandDegraded, RandWhiteOutd
 from lungseg_monai.transforms.intensity import RandBlockMaskd, RandOpacityd, RandToned
-from lungseg_monai.transforms.masks import KeepLungsd, RestoreMaskd, SaveMaskd
+from lungseg_monai.transforms.masks import KeepLungsd, NameChannelsd, RestoreMaskd, SaveMaskd
 from lungseg_monai.transforms.spatial import RandHorizontalFlipd, RandStepRotated, RandWarpd
 
 __all__ = [
     "CropBorderd",
+    "FillMasksd",
     "KeepLungsd",
     "LoadRadiographd",
     "LoadReferenced",
+    "NameChannelsd",
     "NormaliseTonesd",
+    "PutRightd",
     "RandBlockMaskd",
+    "RandClutterd",
+    "RandDegraded",
     "RandHorizontalFlipd",
+    "RandNotChestd",
     "RandOpacityd",
+    "RandPosed",
     "RandStepRotated",
     "RandToned",
     "RandWarpd",
+    "RandWhiteOutd",
     "ResizeSquared",
     "RestoreMaskd",
     "SaveMaskd",
+    "StackMasksd",
     "ToChannelTensord",
 ]

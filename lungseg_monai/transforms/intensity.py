@@ -75,7 +75,8 @@ class RandOpacityd(BatchAugmentation):
         film_key, mask_key = self.keys
         patches = (self.smooth_field(6, like) + 0.3 * self.smooth_field(16, like)).clamp(0, 1)
         # Reaching past the mask, or the patches' edges would trace it for the network.
-        around = functional.max_pool2d(functional.adaptive_avg_pool2d(batch[mask_key], 16), 3, 1, 1)
+        coarse = functional.adaptive_avg_pool2d(batch[mask_key], 16).amax(1, keepdim=True).clamp(min=0)
+        around = functional.max_pool2d(coarse, 3, 1, 1)
         around = functional.interpolate(around, size=like.shape[-2:], mode="bilinear")
         density = self.strength * self.uniform(0.3, 1, like) * patches * around
         return {film_key: like + density * (0.8 - like).clamp(min=0)}

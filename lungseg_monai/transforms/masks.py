@@ -1,6 +1,6 @@
-"""From the network's logits to a mask file."""
+"""From the network's logits to mask files."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,21 +9,34 @@ from monai.transforms import MapTransform
 from monai.utils import convert_to_numpy
 
 from lungseg_monai.io import write_mask_png
-from lungseg_monai.processing.cleaning import keep_lungs
-from lungseg_monai.processing.geometry import Box, restore
-from lungseg_monai.processing.sides import label_sides
+from lungseg_monai.processing.anatomy import LUNGS
+from lungseg_monai.processing.cleaning import clean
+from lungseg_monai.processing.enlarging import enlarge, shared_sides
+from lungseg_monai.processing.geometry import Box
 from lungseg_monai.transforms.films import Data
 
 
-class KeepLungsd(MapTransform):
-    """Keep the two largest regions of (1, H, W) logits, and fill their holes."""
+class NameChannelsd(MapTransform):
+    """Turn (C, H, W) logits into a dictionary of maps, on which the transforms below work."""
+
+    def __init__(self, keys: KeysCollection, names: Sequence[str] = (LUNGS,)) -> None:
+        super().__init__(keys)
+        self.names = names
 
     def __call__(self, data: Data) -> dict[Hashable, Any]:
-        return {**data, **{key: keep_lungs(convert_to_numpy(data[key])[0])[None] for key in self.keys}}
+        named = {key: dict(zip(self.names, convert_to_numpy(data[key]), strict=True)) for key in self.keys}
+        return {**data, **named}
+
+
+class KeepLungsd(MapTransform):
+    """Keep two lungs and one heart, without holes, and consistent with each other."""
+
+    def __call__(self, data: Data) -> dict[Hashable, Any]:
+        return {**data, **{key: clean(data[key]) for key in self.keys}}
 
 
 class RestoreMaskd(MapTransform):
-    """Turn logits into a mask in the layout of the film's file, at its `reference`'s size or else its own.
+    """Turn logits into masks in the layout of the film's file, at its `reference`'s size or else its own.
 
     With `sides`, 1 is the patient's right lung and 2 the left.
     """
@@ -33,17 +46,16 @@ class RestoreMaskd(MapTransform):
         self.sides = sides
 
     def __call__(self, data: Data) -> dict[Hashable, Any]:
-        film, box = data["film"], data.get("box", Box())
-        shape = film.to_upright(data["reference"].lungs).shape if "reference" in data else film.upright_shape
-        enlarge = label_sides if self.sides else restore
-        masks = {
-            key: film.to_stored(enlarge(convert_to_numpy(data[key])[0], shape, box)) for key in self.keys
-        }
-        return {**data, **masks}
+        (key,) = self.keys
+        film, logits = data["film"], data[key]
+        shape = film.layout.turn_pair(data["reference"].lungs.shape if "reference" in data else film.shape)
+        sides = shared_sides(logits) if self.sides else None
+        masks = enlarge(logits, logits, sides, shape, data.get("box", Box()))
+        return {**data, key: {name: film.to_stored(mask) for name, mask in masks.items()}}
 
 
 class SaveMaskd(MapTransform):
-    """Write a mask as a palette PNG, at the relative path `mask_name` under `output_dir`."""
+    """Write masks as palette PNGs. The entry `mask_names` gives the path of each under `output_dir`."""
 
     def __init__(self, keys: KeysCollection, output_dir: str | Path) -> None:
         super().__init__(keys)
@@ -51,5 +63,6 @@ class SaveMaskd(MapTransform):
 
     def __call__(self, data: Data) -> dict[Hashable, Any]:
         (key,) = self.keys
-        write_mask_png(self.output_dir / data["mask_name"], data[key])
+        for mask, name in data["mask_names"].items():
+            write_mask_png(self.output_dir / name, data[key][mask])
         return dict(data)

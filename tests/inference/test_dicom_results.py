@@ -14,9 +14,9 @@ from pydicom.tag import Tag
 
 from lungseg_monai import Segmenter
 from lungseg_monai.inference.dicom_results import NotDicom, codes, write_report, write_segmentation
-from lungseg_monai.inference.model import OUTPUTS
 from lungseg_monai.inference.verdict import Status
 from lungseg_monai.io import read_radiograph
+from lungseg_monai.processing.anatomy import MASKS
 from lungseg_monai.processing.measurements import measure
 from tests.inference.films import phantom
 from tests.inference.tiny_model import write_model
@@ -47,7 +47,7 @@ COPIED = [*PATIENT, *UIDS, "PatientOrientation", "ImageOrientationPatient", "Spe
 
 @pytest.fixture(scope="module")
 def segment(tmp_path_factory):
-    return Segmenter(write_model(tmp_path_factory.mktemp("model") / "all.onnx", OUTPUTS), threads=1)
+    return Segmenter(write_model(tmp_path_factory.mktemp("model") / "all.onnx", MASKS), threads=1)
 
 
 @pytest.fixture(scope="module")
@@ -130,7 +130,7 @@ def test_the_objects_hold_the_result_and_join_the_study(segment, write):
 @pytest.mark.parametrize("shape", [(96, 104), (97, 101), (98, 102), (95, 300)])
 def test_every_mask_reads_back_at_any_size(segment, write, shape):
     result = segment(film_with(pixels=levels(phantom(*shape)[0], 4095)))
-    seg, _ = write(result, OUTPUTS)
+    seg, _ = write(result, MASKS)
     assert seg.SegmentationType == ("FRACTIONAL" if np.prod(shape) % 8 else "BINARY")
     for numbers, mask in (((1, 2), result.lungs), ((3, 4), result.whole_lungs), ((5,), result.heart)):
         assert mask.any() and np.array_equal(labels(seg, numbers), mask)
@@ -271,7 +271,7 @@ def test_uids_follow_the_source_the_model_and_the_content(segment, write, tmp_pa
     assert uids(result) == uids(segment(save_dicom(film, tmp_path / "film.dcm")))
     others = [
         uids(segment(film_with())),
-        uids(result, OUTPUTS),
+        uids(result, MASKS),
         uids(result, model=replace(segment.model.info, version="2")),
         uids(replace(result, lungs=result.whole_lungs)),
         uids(replace(result, status=Status.REVIEW)),

@@ -10,9 +10,12 @@ from lungseg_monai import Segmenter
 from lungseg_monai.datasets import write_phantoms
 from lungseg_monai.errors import LungsegError, UsageError
 from lungseg_monai.inference import model as model_module
+from lungseg_monai.inference.findings import Sighting, View
 from lungseg_monai.inference.model import find_model
 from lungseg_monai.inference.verdict import expected_dice, judge
-from lungseg_monai.io import NotARadiograph
+from lungseg_monai.io import NotARadiograph, Radiograph
+from lungseg_monai.processing.geometry import Box
+from lungseg_monai.processing.sides import find_sides
 from tests.inference.films import phantom, worse_dice
 from tests.inference.tiny_model import HEART_COLUMNS, SIZE, write_model
 from tests.io.forms import levels, make_dicom
@@ -176,8 +179,12 @@ RIGHT_LUNG, LEFT_LUNG = (15, 80, 12, 43), (15, 80, 57, 88)
     ],
 )
 def test_verdicts(logits, status, cause):
-    verdict = judge(logits, logits)
+    def judged(*doubts):
+        view = View(Radiograph(FILM, FILM.shape, doubts=doubts), Box(), FILM)
+        return judge(Sighting(view, {"lungs": logits}), {"lungs": logits}, find_sides(logits))
+
+    verdict = judged()
     assert verdict.status == status
     assert cause in verdict.message if cause else not verdict.message
-    doubted = judge(logits, logits, ["it may be mirrored"])
+    doubted = judged("it may be mirrored")
     assert doubted.status == "review" and doubted.message.startswith("it may be mirrored")

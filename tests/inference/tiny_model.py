@@ -15,7 +15,7 @@ def write_model(path, outputs=("lungs",), threshold=0.37, gain=120.0, **fields):
     y, x = np.meshgrid(*[np.linspace(-1, 1, SIZE)] * 2, indexing="ij")
     inside = ((x / 0.84) ** 2 + (np.minimum(y, 0) / 0.84) ** 2 < 1) & (y < 0.72)
     heart = np.full((SIZE, SIZE), -50.0)
-    heart[50:70, slice(*HEART_COLUMNS)] = 50
+    heart[84:94, slice(*HEART_COLUMNS)] = 50
     bias = {"lungs": np.where(inside, gain * threshold, -50), "heart": heart}
     bias["whole_lungs"] = bias["lungs"] + 0.05 * gain * inside
     weights = {

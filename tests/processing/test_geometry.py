@@ -1,7 +1,11 @@
+import cv2
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from lungseg_monai.processing.geometry import Box, find_content, resize, restore
+from lungseg_monai.processing.enlarging import restore
+from lungseg_monai.processing.geometry import Box, find_content, resize
 
 
 def textured(rows, columns):
@@ -55,3 +59,11 @@ def test_a_mask_comes_back_where_it_was(box):
     back = restore(resize(mask[box.slices(mask.shape)], 128) - 0.5, mask.shape, box)
     assert centre(back) == pytest.approx(centre(mask), abs=0.3)
     assert (back != mask).sum() < 0.01 * mask.sum()
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.integers(0, 99), st.tuples(*[st.integers(1, 24)] * 2), st.tuples(*[st.integers(1, 300)] * 2))
+def test_restoring_equals_bilinear_enlargement(seed, cells, shape):
+    logits = np.random.default_rng(seed).standard_normal(cells).astype(np.float32)
+    plain = cv2.resize(logits, shape[::-1], interpolation=cv2.INTER_LINEAR)
+    assert ((restore(logits, shape, Box()) == (plain > 0)) | (np.abs(plain) < 1e-4)).all()

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from lungseg_monai.datasets import make_phantom
-from lungseg_monai.processing.geometry import Box, restore
-from lungseg_monai.processing.sides import find_sides, label_sides
+from lungseg_monai.processing.enlarging import restore
+from lungseg_monai.processing.geometry import Box
+from lungseg_monai.processing.sides import find_sides
 
 PLACES = {
     "middle": (0, 1, 0),
@@ -81,7 +82,7 @@ def test_a_remnant_is_the_other_lung_and_a_patch_on_the_arm_is_not():
 def test_enlarged_lungs_keep_their_sides_to_the_last_pixel():
     logits = np.full((16, 16), -0.1, dtype=np.float32)
     logits[2:14, 2:7], logits[2:14, 8:13] = 30, 2  # one pixel apart, and swelling into the gap
-    labels = label_sides(logits, (160, 1600), Box())
+    labels = restore(logits, (160, 1600), Box(), find_sides(logits))
     assert np.unique(labels[:, :750]).tolist() == [0, 1]
     assert np.unique(labels[:, 750:]).tolist() == [0, 2]
 
@@ -93,6 +94,6 @@ def test_enlarged_lungs_keep_their_sides_to_the_last_pixel():
     st.sampled_from([Box(), Box(0.1, 0.3, 0.8, 0.9)]),
 )
 def test_any_logits_are_labelled_exactly_where_restore_finds_lung(logits, shape, box):
-    labels = label_sides(logits, shape, box)
+    labels = restore(logits, shape, box, find_sides(logits))
     assert labels.dtype == np.uint8 and labels.max() <= 2
     assert np.array_equal(labels > 0, restore(logits, shape, box))

@@ -1,9 +1,12 @@
+import cv2
 import numpy as np
 import pytest
 
-from lungseg_monai.processing.cleaning import keep_lungs
+from lungseg_monai.processing.cleaning import clean, keep_largest
+from lungseg_monai.processing.enlarging import enlarge, shared_sides
+from lungseg_monai.processing.geometry import Box
 from lungseg_monai.processing.intensity import normalise
-from lungseg_monai.processing.measurements import Measurements, measure
+from lungseg_monai.processing.measurements import Measurements, cardiothoracic_ratio, measure
 
 FILM = np.random.default_rng(0).uniform(size=(60, 60)).astype(np.float32)
 
@@ -29,18 +32,31 @@ def test_cleaning_drops_islands_fills_holes_and_keeps_the_rest():
     lungs[:20, :10], lungs[5:25, 15:25] = 3, 1
     spoiled = lungs.copy()
     spoiled[8:10, 18:20], spoiled[27:29, 2:4] = -1, 9
-    cleaned = keep_lungs(spoiled)
+    cleaned = keep_largest(spoiled, 2)
     assert np.array_equal(cleaned > 0, lungs > 0)
     assert np.array_equal(cleaned[spoiled == lungs], lungs[spoiled == lungs])
-    assert not (keep_lungs(-np.abs(lungs)) > 0).any()
+    assert not (keep_largest(-np.abs(lungs), 2) > 0).any()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_three_masks_agree_at_any_size(seed):
+    noise = np.random.default_rng(seed).standard_normal((3, 6, 6)).astype(np.float32)
+    maps = [cv2.resize(part, (48, 48), interpolation=cv2.INTER_CUBIC) for part in noise]
+    cleaned = clean(dict(zip(("lungs", "whole_lungs", "heart"), maps, strict=True)))
+    lungs, whole, heart = enlarge(cleaned, cleaned, shared_sides(cleaned), (333, 517), Box()).values()
+    assert lungs.any()
+    assert whole[lungs > 0].all()
+    assert (whole == lungs)[lungs > 0].mean() > 0.99  # within half a cell of a seam, the sides may differ
+    assert not heart[lungs > 0].any()
 
 
 def test_measurements():
     lungs, heart = np.zeros((2, 50, 80), dtype=np.uint8)
     lungs[5:35, 10:30], lungs[10:40, 50:60], heart[25:35, 30:50] = 1, 2, 1
-    assert measure(lungs, (2.0, 0.5), heart) == Measurements(600, 300, 6.0, 3.0, 0.4, 5, 10, 40, 60)
-    assert measure(lungs.T.copy(), None, heart.T.copy(), transposed=True).cardiothoracic_ratio == 0.4
+    chest = np.where(lungs, 1, -1).astype(np.float32)
+    assert cardiothoracic_ratio(chest, heart - np.float32(0.5)) == pytest.approx(0.4, abs=1e-3)
+    assert cardiothoracic_ratio(chest, heart - np.float32(2)) is None
+    assert measure(lungs, (2.0, 0.5), 0.4) == Measurements(600, 300, 6.0, 3.0, 0.4, 5, 10, 40, 60)
     assert measure(lungs).right_area_cm2 is None
-    assert measure(lungs, heart=0 * heart).cardiothoracic_ratio is None
-    assert measure(lungs % 2, heart=heart).cardiothoracic_ratio is None
+    assert measure(lungs % 2, ratio=0.4).cardiothoracic_ratio is None
     assert measure(0 * lungs, (1.0, 1.0)) == Measurements(0, 0, 0, 0)

@@ -8,11 +8,11 @@ from typing import Any
 
 from lungseg_monai.errors import LungsegError
 from lungseg_monai.inference.batch.outputs import FORMATS, Content, OutputFile, Outputs
-from lungseg_monai.inference.model import LUNGS
 from lungseg_monai.inference.segmenter import Result, Segmenter
 from lungseg_monai.inference.structures import trace_outlines
 from lungseg_monai.inference.verdict import Status
 from lungseg_monai.io import NotAnImage, NotARadiograph
+from lungseg_monai.processing.anatomy import LUNGS
 
 Cells = dict[str, Any]
 

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from lungseg_monai.errors import LungsegError, UsageError
 from lungseg_monai.inference.batch.outputs import FILM_FOLDERS, FORMATS, GATHERED_NAMES, STATE_NAME, Outputs
-from lungseg_monai.io.atomic import PARTIAL_PREFIX, atomic_path
+from lungseg_monai.io.atomic import PARTIAL_PREFIX, write_bytes
 
 FORMAT = 1
 TABLE_NAME, REVIEW_NAME = "results.csv", "review"
@@ -126,5 +126,4 @@ class ResultFolder:
 
 
 def _write(path: Path, **fields: str) -> None:
-    with atomic_path(path) as partial:
-        partial.write_text(json.dumps({"format": FORMAT, **fields}))
+    write_bytes(path, json.dumps({"format": FORMAT, **fields}).encode())

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 
 from lungseg_monai.inference.formats import chexmask, coco
 from lungseg_monai.inference.formats.overlay import draw_overlay
-from lungseg_monai.inference.model import LUNGS, OUTPUTS
 from lungseg_monai.inference.model_info import ModelInfo
 from lungseg_monai.inference.pictures import write_jpeg
 from lungseg_monai.inference.segmenter import Result
 from lungseg_monai.inference.verdict import Status
 from lungseg_monai.io import write_mask_nifti, write_mask_png
-from lungseg_monai.io.atomic import atomic_path
+from lungseg_monai.io.atomic import write_bytes
+from lungseg_monai.processing.anatomy import LUNGS, MASKS
 
 STATE_NAME = ".lungseg"
-MASK_FOLDERS = {mask: mask.replace("_", "-") for mask in OUTPUTS}
+MASK_FOLDERS = {mask: mask.replace("_", "-") for mask in MASKS}
 
 
 class Content(NamedTuple):
@@ -70,8 +70,7 @@ def _write_overlay(path: Path, content: Content) -> None:
 
 def _gathered_format(name: str, part: Callable[..., Any], gather: Callable[..., None]) -> Format:
     def write(path: Path, content: Content) -> None:
-        with atomic_path(path) as partial:
-            partial.write_text(json.dumps(part(content.result, content.masks)))
+        write_bytes(path, json.dumps(part(content.result, content.masks)).encode())
 
     return Format(".json", write, f"{STATE_NAME}/{Path(name).stem}", Gathered(name, gather))
 
@@ -124,7 +123,7 @@ class Outputs:
         return status in (Status.OK, Status.REVIEW) or (self.keep_rejected and status == Status.REJECTED)
 
 
-EVERY_OUTPUT = Outputs(OUTPUTS, tuple(FORMATS))
-OUTPUTS_OF_SEVERAL_MASKS = Outputs(OUTPUTS, tuple(kind for kind in FORMATS if FORMATS[kind].folder))
+EVERY_OUTPUT = Outputs(MASKS, tuple(FORMATS))
+OUTPUTS_OF_SEVERAL_MASKS = Outputs(MASKS, tuple(kind for kind in FORMATS if FORMATS[kind].folder))
 FILM_FOLDERS = (*MASK_FOLDERS.values(), *(kind.folder for kind in FORMATS.values() if kind.folder))
 GATHERED_NAMES = tuple(kind.gathered.name for kind in FORMATS.values() if kind.gathered)

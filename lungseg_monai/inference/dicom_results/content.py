@@ -13,10 +13,10 @@ from lungseg_monai import __version__
 from lungseg_monai.inference.dicom_results import codes
 from lungseg_monai.inference.dicom_results.encoding import Attributes, derived_uid
 from lungseg_monai.inference.dicom_results.source import read_source
-from lungseg_monai.inference.model import HEART, LUNGS, WHOLE_LUNGS
 from lungseg_monai.inference.model_info import ModelInfo
 from lungseg_monai.inference.segmenter import Result
 from lungseg_monai.inference.verdict import Status
+from lungseg_monai.processing.anatomy import HEART, LUNGS, WHOLE_LUNGS
 from lungseg_monai.processing.sides import LEFT, RIGHT
 
 PRODUCT = "lungseg"

@@ -9,10 +9,10 @@ from lungseg_monai.inference.dicom_results import codes
 from lungseg_monai.inference.dicom_results.codes import Code
 from lungseg_monai.inference.dicom_results.content import PRODUCT, Content, series_uid
 from lungseg_monai.inference.dicom_results.encoding import Attributes, derived_uid, encode
-from lungseg_monai.inference.model import LUNGS
 from lungseg_monai.inference.model_info import ModelInfo
 from lungseg_monai.inference.segmenter import Result
 from lungseg_monai.io.atomic import write_bytes
+from lungseg_monai.processing.anatomy import LUNGS
 
 _CONTAINS, _MODIFIER, _CONTEXT = "CONTAINS", "HAS CONCEPT MOD", "HAS OBS CONTEXT"
 _DECIMALS = 4  # as in results.csv

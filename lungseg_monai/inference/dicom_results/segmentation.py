@@ -13,10 +13,10 @@ from pydicom.tag import Tag
 from lungseg_monai.inference.dicom_results import codes
 from lungseg_monai.inference.dicom_results.content import Content, Segment
 from lungseg_monai.inference.dicom_results.encoding import Attributes, derived_uid, encode
-from lungseg_monai.inference.model import LUNGS
 from lungseg_monai.inference.model_info import ModelInfo
 from lungseg_monai.inference.segmenter import Result
 from lungseg_monai.io.atomic import write_bytes
+from lungseg_monai.processing.anatomy import LUNGS
 
 _DIMENSIONS = {"DimensionOrganizationUID": derived_uid("a frame for each segment")}
 _RLE_HEADER = struct.pack("<16I", 1, 64, *[0] * 14)  # one segment, which starts after this (PS3.5 G.5)

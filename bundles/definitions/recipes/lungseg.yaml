@@ -1,0 +1,41 @@
+title: "The default model: lungs, whole lungs and heart"
+source: This project
+paper: lungseg
+network: {architecture: lungseg_monai.networks.LungsegNet}
+widths: {paper: 16, cpu: 16}
+presets: # each is the paper preset, with these changes
+  cpu: {settings#epochs: 20}
+  teacher:
+    settings#epochs: 10
+    settings#films_per_epoch: 2200
+    settings#learning_rate: 0.002
+    settings#imagenet: cached
+    network: {resnet: true}
+    repeats: {montgomery: 4, jsrt: 4, covid_v7: 3, paediatric_v7: 4, shenzhen/doubtful: 0, not_frontal_chest: 0}
+    optimizer: {_target_: torch.optim.AdamW, _mode_: callable}
+    augmentations#0#prob: 0
+    augmentations#7#misplace: 0
+  demo:
+    settings#image_size: 128
+    settings#epochs: 8
+    settings#films_per_epoch: 400
+train:
+  teacher: null
+  settings#teacher: "@teacher"
+  data#default_sets: [montgomery, shenzhen, jsrt/odd, covid_v7, paediatric_v7, unlabelled, not_frontal_chest]
+  data#several_masks: true
+  network#arguments: "$@recipe['network'] | {'masks': @data.outputs}"
+  loss: "$@recipe['loss']"
+prepare:
+  train:
+    _target_: lungseg_monai.transforms.FillMasksd
+    keys: [image, label]
+    teachers: {_target_: lungseg_monai.training.teacher_networks, definition: "@network_def", settings: "@settings"}
+    redraw: [shenzhen]
+  evaluate: &put_right {_target_: lungseg_monai.transforms.PutRightd, keys: image, network: "@network"}
+  inference: *put_right
+metadata:
+  label_classes: a channel for each of lungs, whole lungs and heart; 1 is inside
+  pred_classes: a channel of logits for each of lungs, whole lungs and heart; positive is inside
+  network_data_format#outputs#pred#num_channels: 3
+choices: []

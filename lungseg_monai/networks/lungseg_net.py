@@ -1,0 +1,117 @@
+"""The default model's network: three masks, and findings about the film as a whole."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+import torch
+from monai.networks.nets import resnet18
+from torch import Tensor, nn
+from torch.nn import functional
+
+from lungseg_monai.errors import LungsegError
+from lungseg_monai.networks.base import Output, SegmentationNetwork
+from lungseg_monai.networks.blocks.batch_norm import BatchNorm
+from lungseg_monai.processing.anatomy import FINDINGS, MASKS
+
+
+class LungsegNet(SegmentationNetwork):
+    """A residual U-Net that adds its skips, and works at a quarter of the film's size and below.
+
+    Args:
+        width: channels of the stem. Multiples of 16 fill a CPU's vector registers.
+        masks: the names of the output channels.
+        resnet: encode with ResNet-18, which is too slow for users but can start from ImageNet and teach.
+    """
+
+    size_multiple = 64
+    imagenet_model = "timm/resnet18.a1_in1k"
+
+    def __init__(self, *, width: int = 16, masks: Sequence[str] = MASKS, resnet: bool = False) -> None:
+        super().__init__()
+        self.masks = list(masks)
+        self.encoder = _ResNetEncoder(width) if resnet else _SmallEncoder(width)
+        channels = self.encoder.channels
+        self.narrow = nn.ModuleList(_conv(below, above, kernel=1) for above, below in pairwise(channels))
+        self.decoder = nn.ModuleList(_Residual(c, 2 if level else 1) for level, c in enumerate(channels[:-1]))
+        self.draw = nn.Conv2d(channels[0], 4 * len(masks), 3, padding=1)  # 2×2 logits for each cell
+        self.find = nn.Linear(channels[-1], len(FINDINGS))
+
+    def examine(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the logits of the masks (N, masks, H, W) and of `FINDINGS` (N, 7)."""
+        *skips, features = self.encoder(image - 0.5)
+        findings = self.find(features.mean((2, 3)))
+        for level, skip in reversed(list(enumerate(skips))):
+            below = functional.interpolate(self.narrow[level](features), scale_factor=2.0)
+            features = self.decoder[level](skip + below)
+        logits = functional.pixel_shuffle(_at_least_float32(self.draw(features)).contiguous(), 2)
+        return functional.interpolate(logits, scale_factor=2.0, mode="bilinear"), _at_least_float32(findings)
+
+    def segment(self, image: Tensor) -> Output:
+        return self.examine(image)
+
+    def load_imagenet(self, weights: Mapping[str, Tensor]) -> None:
+        if not isinstance(self.encoder, _ResNetEncoder):
+            raise LungsegError("Only the teacher preset takes ImageNet weights.")
+        kept = {name: values for name, values in weights.items() if not name.startswith("fc.")}
+        try:
+            # Grey, and scaled for tones whose spread is a quarter of ImageNet's after its normalisation.
+            kept["conv1.weight"] = 4 * kept["conv1.weight"].sum(1, keepdim=True)
+            self.encoder.resnet.load_state_dict(kept)
+        except (KeyError, RuntimeError) as error:
+            raise LungsegError(f"These are not the weights of {self.imagenet_model}.") from error
+
+
+class _SmallEncoder(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.channels = [width * factor for factor in (2, 3, 4, 6, 8)]
+        self.stem = nn.Sequential(_conv(1, width, kernel=4, stride=2), nn.ReLU(inplace=True))
+        self.levels = nn.ModuleList(
+            nn.Sequential(_conv(above, below, stride=2), nn.ReLU(inplace=True), _Residual(below, 2))
+            for above, below in pairwise([width, *self.channels])
+        )
+
+    def forward(self, image: Tensor) -> list[Tensor]:
+        maps = [self.stem(image)]
+        for level in self.levels:
+            maps.append(level(maps[-1]))
+        return maps[1:]
+
+
+class _ResNetEncoder(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.channels = [width * factor for factor in (2, 4, 6, 8)]
+        self.resnet = resnet18(
+            spatial_dims=2, n_input_channels=1, conv1_t_stride=2, feed_forward=False, bias_downsample=False
+        )
+        self.narrow = nn.ModuleList(_conv(64 << n, c, kernel=1) for n, c in enumerate(self.channels))
+
+    def forward(self, image: Tensor) -> list[Tensor]:
+        net, maps = self.resnet, []
+        features = net.maxpool(net.act(net.bn1(net.conv1(image))))
+        for layer, narrow in zip((net.layer1, net.layer2, net.layer3, net.layer4), self.narrow, strict=True):
+            features = layer(features)
+            maps.append(narrow(features))
+        return maps
+
+
+class _Residual(nn.Module):
+    """BatchNorm follows its convolution, so that the export folds it away."""
+
+    def __init__(self, channels: int, convolutions: int) -> None:
+        super().__init__()
+        first = [_conv(channels, channels), nn.ReLU(inplace=True)] if convolutions == 2 else []
+        self.body = nn.Sequential(*first, _conv(channels, channels))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return torch.relu_(self.body(features) + features)
+
+
+def _conv(in_channels: int, channels: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    conv = nn.Conv2d(in_channels, channels, kernel, stride, padding=(kernel - 1) // 2, bias=False)
+    return nn.Sequential(conv, BatchNorm(channels))
+
+
+def _at_least_float32(values: Tensor) -> Tensor:
+    return values.to(torch.promote_types(values.dtype, torch.float32))

@@ -1,0 +1,73 @@
+"""Transforms that consult a trained `LungsegNet`."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from monai.config import KeysCollection
+from monai.transforms import MapTransform
+
+from lungseg_monai.inference.findings import NOT_A_CHEST, Findings, View, look_at
+from lungseg_monai.io import NotARadiograph
+from lungseg_monai.processing.anatomy import HEART, LUNGS, UNKNOWN, WHOLE_LUNGS, Logits
+from lungseg_monai.processing.cleaning import clean
+from lungseg_monai.processing.geometry import Box
+from lungseg_monai.transforms.films import Data
+
+
+@torch.no_grad()
+def _examine(network: Any, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    logits, findings = network.examine(torch.from_numpy(images)[:, None].to(next(network.parameters())))
+    return logits.cpu().numpy(), findings.cpu().numpy()
+
+
+class PutRightd(MapTransform):
+    """Turn and invert the prepared film as the network finds needful, and refuse what is no frontal chest."""
+
+    def __init__(self, keys: KeysCollection, network: torch.nn.Module) -> None:
+        super().__init__(keys)
+        self.network = network
+
+    def __call__(self, data: Data) -> dict[Hashable, Any]:
+        (key,) = self.keys
+        sighting = look_at(View(data["film"], data.get("box", Box()), data[key]), self._find)
+        if not sighting.is_chest:
+            raise NotARadiograph(f"{data['path']}: {NOT_A_CHEST}")
+        film, box, image = sighting.view
+        return {**data, key: image, "film": film, "box": box, "note": sighting.note}
+
+    def _find(self, image: np.ndarray) -> tuple[Logits, Findings]:
+        return {}, Findings.from_logits(_examine(self.network, image[None])[1][0])
+
+
+class FillMasksd(MapTransform):
+    """Let teachers draw the masks that a training film lacks. The keys are the film and its stacked masks.
+
+    Each teacher sees the film and its mirror image, and the mean of their probabilities is the label.
+    The sets and groups in `redraw` lose their own masks first.
+    """
+
+    def __init__(
+        self, keys: KeysCollection, teachers: Sequence[torch.nn.Module], redraw: Sequence[str] = ()
+    ) -> None:
+        super().__init__(keys)
+        self.teachers, self.redraw = teachers, set(redraw)
+
+    def __call__(self, data: Data) -> dict[Hashable, Any]:
+        film_key, mask_key = self.keys
+        if not self.teachers or data["split"] != "train" or not data[mask_key].any():
+            return dict(data)
+        names, masks = self.teachers[0].masks, data[mask_key]
+        is_redrawn = self.redraw & {data["dataset"], f"{data['dataset']}/{data['group']}"}
+        own = {n: m for n, m in zip(names, masks, strict=True) if m[0, 0] != UNKNOWN and not is_redrawn}
+        both = np.stack([data[film_key], data[film_key][:, ::-1]])
+        looks = [_examine(teacher, both)[0] for teacher in self.teachers]
+        logits = np.mean([[plain, mirrored[..., ::-1]] for plain, mirrored in looks], axis=(0, 1))
+        drawn = {n: (1 + np.tanh(v / 2)) / 2 for n, v in clean(dict(zip(names, logits, strict=True))).items()}
+        if LUNGS in own:
+            drawn[WHOLE_LUNGS] = np.maximum(drawn.get(WHOLE_LUNGS, 0), own[LUNGS])
+            drawn[HEART] = np.minimum(drawn.get(HEART, 0), 1 - own[LUNGS])
+        if WHOLE_LUNGS in own:
+            drawn[LUNGS] = np.minimum(drawn.get(LUNGS, 0), own[WHOLE_LUNGS])
+        return {**data, mask_key: np.stack([(drawn | own)[name] for name in names])}
