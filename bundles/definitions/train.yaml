@@ -7,6 +7,7 @@ patience: null
 seed: null
 resume: null
 imagenet: null
+compile: null
 
 presets:
   paper: null # from papers/
@@ -69,6 +70,7 @@ settings:
   seed: "@seed"
   device: "@device"
   amp: "@amp"
+  compile: "@compile"
 recipe: "$@presets[@settings.preset]"
 
 network:

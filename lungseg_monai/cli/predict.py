@@ -45,6 +45,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         help="any of png,nifti,dicom-seg,dicom-sr,coco,chexmask,overlay (default: png)",
     )
     add("--workers", metavar="N", type=_count, help="films segmented at once (default: all cores)")
+    add("--device", default="cpu", help="cpu (the default), cuda or cuda:N")
     add("--shard", metavar="I/N", type=_shard, help="do one of N parts of the job; count I from 0 or from 1")
     add(
         "--ray",
@@ -91,7 +92,9 @@ def run(args: argparse.Namespace) -> int:
         args.keep_rejected,
     )
     shard = Shard(*args.shard) if args.shard else None
-    options = Options(args.model, outputs, args.workers, args.overwrite, args.quiet, shard, args.ray)
+    options = Options(
+        args.model, outputs, args.workers, args.overwrite, args.quiet, shard, args.ray, args.device
+    )
     summary = predict(args.inputs, args.output, options)
     errors = summary.count(Status.ERROR)
     if not args.quiet:

@@ -4,13 +4,12 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
-import onnxruntime
 
 from lungseg_monai.errors import LungsegError, UsageError, did_you_mean
 from lungseg_monai.inference.findings import Findings
 from lungseg_monai.inference.model_info import FINDINGS_NAME, INPUT_NAME, OUTPUT_NAME, ModelInfo
+from lungseg_monai.inference.runtime import CPU, start_session
 from lungseg_monai.processing.anatomy import FINDINGS, HEART, MASKS, Logits
 from lungseg_monai.resources import BUNDLES_DIR
 
@@ -18,7 +17,6 @@ _DEFAULT_BUNDLE = "fvae_tta"
 _IN_BUNDLE = Path("models", "model.onnx")
 _STEPS = ("load", "crop_border", "resize", "normalise", "put_right", "keep_lungs", "restore")
 _REQUIRED_STEPS = ("load", "resize", "restore")
-_FATAL_ONLY = 4  # ONNX Runtime would also print each error that it raises
 
 
 def find_model(model: str | Path | None) -> Path:
@@ -56,9 +54,9 @@ class Model:
         digest: tells this model from any other, whatever its name and version.
     """
 
-    def __init__(self, content: bytes, threads: int | None = None) -> None:
-        self._arguments = content, threads
-        self._session = _start_session(content, threads)
+    def __init__(self, content: bytes, threads: int | None = None, device: str = CPU) -> None:
+        self.content, self._placement = content, (threads, device)
+        self._session = start_session(content, threads, device)
         self.digest = hashlib.sha256(content).hexdigest()
         self.info = ModelInfo.from_metadata(self._session.get_modelmeta().custom_metadata_map)
         try:
@@ -72,15 +70,19 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Let other processes have the model: a session itself cannot be pickled."""
-        return Model, self._arguments
+        return Model, (self.content, *self._placement)
 
     def __call__(self, image: np.ndarray) -> tuple[Logits, Findings | None]:
         """Return what the network makes of a float32 image of `size` × `size`."""
-        logits, *findings = self._session.run(self._output_names, {INPUT_NAME: image[None, None]})
+        logits, *findings = self.run(image[None, None])
         if logits.shape != (1, len(self.info.outputs), *image.shape) or not np.isfinite(logits).all():
             raise LungsegError("the model's output is not a finite map of each of its masks")
         maps = dict(zip(self.info.outputs, logits[0], strict=True))
         return maps, Findings.from_logits(findings[0][0]) if findings else None
+
+    def run(self, images: np.ndarray) -> list[np.ndarray]:
+        """Return the graph's outputs for a batch."""
+        return self._session.run(self._output_names, {INPUT_NAME: images})
 
     def _check(self, steps: list[str]) -> None:
         if steps != [name for name in _STEPS if name in steps or name in _REQUIRED_STEPS]:
@@ -93,17 +95,3 @@ class Model:
         has_findings = FINDINGS_NAME not in self._output_names or given.get(FINDINGS_NAME) == [len(FINDINGS)]
         if inputs != {INPUT_NAME: [1, self.size, self.size]} or OUTPUT_NAME not in given or not has_findings:
             raise LungsegError("the model's graph does not fit its description of itself")
-
-
-def _start_session(content: bytes, threads: int | None) -> onnxruntime.InferenceSession:
-    onnxruntime.disable_telemetry_events()  # on Windows, where the environment variable does nothing
-    options = onnxruntime.SessionOptions()
-    # OpenCV's count respects affinity and container limits.
-    options.intra_op_num_threads = threads or cv2.getNumberOfCPUs()
-    # Idle threads would otherwise spin on the cores that decode the next film.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options.log_severity_level = _FATAL_ONLY
-    try:
-        return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # ONNX Runtime's errors share no narrower base
-        raise LungsegError("not a model that ONNX Runtime can load; see `lungseg bundle export`") from error

@@ -11,6 +11,7 @@ import numpy as np
 from lungseg_monai.errors import LungsegError, UsageError
 from lungseg_monai.inference.findings import View, look_at
 from lungseg_monai.inference.model import Model, find_model
+from lungseg_monai.inference.runtime import CPU
 from lungseg_monai.inference.verdict import Status, judge
 from lungseg_monai.io import Radiograph, read_radiograph
 from lungseg_monai.processing.anatomy import HEART, LUNGS, MASKS
@@ -51,12 +52,17 @@ class Segmenter:
     Args:
         model: a bundle's name or folder, or an `.onnx` file. The default is the pretrained model.
         threads: how many the network uses for one film. The default is all usable cores.
+        device: `cpu`, `cuda` or `cuda:N`.
     """
 
-    def __init__(self, model: str | Path | None = None, threads: int | None = None) -> None:
+    def __init__(
+        self, model: str | Path | None = None, threads: int | None = None, device: str = CPU
+    ) -> None:
         path = find_model(model)
         try:
-            self.model = Model(path.read_bytes(), threads)
+            self.model = Model(path.read_bytes(), threads, device)
+        except UsageError:
+            raise
         except LungsegError as error:
             raise UsageError(f"{path}: {error}.") from error
 
@@ -82,7 +88,8 @@ class Segmenter:
         if LUNGS in logits:
             ratio = cardiothoracic_ratio(logits[LUNGS], logits[HEART]) if HEART in logits else None
             measurements = measure(stored[LUNGS], film.spacing, ratio)
-        return Result(*judge(sighting, logits, sides), measurements, film, **stored)
+        status, message, quality = judge(sighting, logits, sides)
+        return Result(status, message, quality, measurements, film, **stored)
 
     def refuse_demo(self, source: Any) -> None:
         """Raise if the model was trained on phantoms and the source is not one."""

@@ -104,7 +104,7 @@ def _serve(pipe: Connection) -> None:
 
 def _work(film: Path, segment: Segmenter, settings: Settings) -> Outcome:
     try:
-        result = segment(film)
+        result = segment(film, settings.outputs)
     except NotAnImage as error:
         return Outcome(Status.SKIPPED, str(error))
     except NotARadiograph as error:

@@ -27,6 +27,8 @@ def training_network(
             start = read_imagenet(str(network.imagenet_model), str(settings.imagenet))
             network.load_imagenet(start)  # type: ignore[operator]
     network.check_size(settings.image_size)
+    if settings.compile:
+        network.compile()  # in place, which keeps the names of its weights
     return place(network, settings.device)
 
 

@@ -14,7 +14,7 @@ from lungseg_monai.training.values import parse_given
 from lungseg_monai.training.weights import Weights
 
 # All that may change when a run is resumed. The rest would make it another run.
-_FREE_ON_RESUME = {"resume", "epochs", "patience", "device", "amp", "dataset_dir"}
+_FREE_ON_RESUME = {"resume", "epochs", "patience", "device", "amp", "compile", "dataset_dir"}
 _FINE_TUNING_FACTOR = 0.3  # of the preset's learning rate, which would undo much of what weights know
 _NOT_STORED = {"bundle_root", "output_dir", "resumed", "start_from", "teachers", "device", "precision"}
 
@@ -34,6 +34,7 @@ class TrainingSettings:
     device: torch.device
     precision: torch.dtype
     amp: bool = True
+    compile: bool = False
     seed: int = 0
     patience: int = 0
     films_per_epoch: int | None = None

@@ -29,9 +29,9 @@ def parse_given(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _parse(name: str, value: Any) -> Any:
-    if name == "amp":
+    if name in ("amp", "compile"):
         if str(value).lower() not in _SWITCHES:
-            raise UsageError(f"--amp must be true or false, not '{value}'.")
+            raise UsageError(f"--{name} must be true or false, not '{value}'.")
         return _SWITCHES[str(value).lower()]
     if name in _WHOLE_NUMBERS | _NUMBERS:
         return _number(name, value)

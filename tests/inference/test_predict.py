@@ -2,6 +2,7 @@
 
 import csv
 import json
+import multiprocessing
 import os
 from pathlib import Path
 
@@ -237,5 +238,5 @@ def test_a_result_folder_of_a_newer_format_is_left_alone(predict, capsys):
 
 def test_workers_that_are_not_forked_give_the_same_rows(predict, monkeypatch):
     forked = predict(save_film(Path("a.png")))
-    monkeypatch.setattr(workers, "_START_METHOD", "spawn")
+    monkeypatch.setattr(workers, "PROCESSES", multiprocessing.get_context("spawn"))
     assert predict("a.png", out="spawned") == forked

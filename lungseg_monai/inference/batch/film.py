@@ -25,7 +25,7 @@ def predict_film(
 ) -> Cells:
     """Segment a film and write `files`. It raises only if the disk takes no more."""
     try:
-        result = segment(source)
+        result = segment(source, outputs.needed_masks)
     except NotAnImage as error:
         return no_result(Status.SKIPPED, str(error))
     except NotARadiograph as error:

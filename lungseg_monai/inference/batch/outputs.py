@@ -14,7 +14,7 @@ from lungseg_monai.inference.segmenter import Result
 from lungseg_monai.inference.verdict import Status
 from lungseg_monai.io import write_mask_nifti, write_mask_png
 from lungseg_monai.io.atomic import write_bytes
-from lungseg_monai.processing.anatomy import LUNGS, MASKS
+from lungseg_monai.processing.anatomy import HEART, LUNGS, MASKS
 
 STATE_NAME = ".lungseg"
 MASK_FOLDERS = {mask: mask.replace("_", "-") for mask in MASKS}
@@ -113,6 +113,10 @@ class Outputs:
             else:
                 files += [OutputFile(f"{MASK_FOLDERS[mask]}/{ending}", (mask,), kind) for mask in self.masks]
         return files
+
+    @property
+    def needed_masks(self) -> tuple[str, ...]:
+        return (*self.masks, HEART) if "chexmask" in self.formats else self.masks
 
     @property
     def shown(self) -> str:

@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,8 +23,9 @@ from lungseg_monai.inference.batch.plan import Job, Plan
 from lungseg_monai.inference.batch.progress import progress_bar
 from lungseg_monai.inference.batch.shards import Shard
 from lungseg_monai.inference.batch.table import table_rows, write_tables
-from lungseg_monai.inference.batch.workers import Crash, run_jobs
+from lungseg_monai.inference.batch.workers import Crash, run_jobs, usable_cores
 from lungseg_monai.inference.model_info import ModelInfo
+from lungseg_monai.inference.runtime import CPU, find_gpu
 from lungseg_monai.inference.segmenter import Segmenter
 from lungseg_monai.inference.verdict import Status
 
@@ -38,6 +39,7 @@ class Options:
     quiet: bool = False
     shard: Shard | None = None
     ray: str | None = None  # a cluster's address, or "local"
+    device: str = CPU
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,18 @@ def predict(arguments: Sequence[Path], out_dir: Path, options: Options) -> Summa
     """Do what is missing, failed or out of date for these files, folders and lists, and write the table."""
     segment = Segmenter(options.model, threads=1)
     _check_masks(options.outputs, segment.model.info)
+    if find_gpu(options.device) is None:
+        return _predict(segment, arguments, out_dir, options)
+    if options.ray:
+        raise UsageError("--ray runs on CPUs. For several GPUs, give each a --shard and a --device.")
+    from lungseg_monai.inference.batch.gpu import WORKERS_A_CORE, shared_model
+
+    with shared_model(segment.model, options.device) as segment.model:
+        workers = options.workers or WORKERS_A_CORE * usable_cores()
+        return _predict(segment, arguments, out_dir, replace(options, workers=workers))
+
+
+def _predict(segment: Segmenter, arguments: Sequence[Path], out_dir: Path, options: Options) -> Summary:
     run_all = _choose_workers(options, out_dir)
     out = ResultFolder(out_dir)
     out.refuse_foreign_files()

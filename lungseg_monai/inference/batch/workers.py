@@ -20,7 +20,7 @@ import cv2
 Job = TypeVar("Job")
 
 # Forking saves each worker its imports and its copy of the model. Only Linux does it safely.
-_START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+PROCESSES: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
 JOBS_AHEAD = 2  # so that a worker never waits for its parent
 _ATTEMPTS = 2  # a worker may also be killed through no fault of its job
 
@@ -89,10 +89,9 @@ def run_jobs(
 
 class _Worker:
     def __init__(self, work: Callable[[Any], Any]) -> None:
-        context: Any = multiprocessing.get_context(_START_METHOD)
         self.jobs: deque[tuple[Any, int]] = deque()
-        self.pipe, far_end = context.Pipe()
-        self.process = context.Process(target=_serve, args=(work, far_end), daemon=True)
+        self.pipe, far_end = PROCESSES.Pipe()
+        self.process = PROCESSES.Process(target=_serve, args=(work, far_end), daemon=True)
         self.process.start()
         far_end.close()
 
@@ -114,11 +113,15 @@ class _Worker:
         return self.process.exitcode
 
 
-def _serve(work: Callable[[Any], Any], pipe: Connection) -> None:
+def become_child() -> None:
     # Ctrl-C reaches every process, and is the parent's to handle.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     silence_decoders()
+
+
+def _serve(work: Callable[[Any], Any], pipe: Connection) -> None:
+    become_child()
     with suppress(EOFError, OSError):
         while True:
             job = pipe.recv()

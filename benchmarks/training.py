@@ -1,15 +1,14 @@
-"""Films a second through the real bundle, against the same network under MONAI's stock parts in float32.
+"""An epoch through the real bundle, and through MONAI's stock trainer and transforms in float32.
 
-    python benchmarks/training_speed.py --dataset_dir DATA [--preset paper --device cuda]
-
-Both sides train and validate on the same films in batches of the same size. Each runs in its own process, and
-its first epoch, which warms caches up, is left out.
+Both train and validate the same network on the same films, in batches of the same size. The first epoch,
+which warms caches up, is left out. Each function is run in a process of its own.
 """
 
-import argparse
-import multiprocessing
+import contextlib
+import io
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,8 @@ from monai.handlers import MeanDice, ValidationHandler, from_engine
 from monai.losses import DiceFocalLoss
 from torch.utils.data import RandomSampler
 
-from lungseg_monai.datasets import read_masks
+from lungseg_monai.cli import main
+from lungseg_monai.datasets import read_masks, write_phantoms
 from lungseg_monai.io import read_radiograph
 from lungseg_monai.losses import VariationalLoss
 from lungseg_monai.networks import create_network
@@ -32,6 +32,7 @@ from lungseg_monai.training import AutocastInferer, SeedEachEpoch, messages, sou
 
 CONFIG = BUNDLES_DIR / "fvae_tta" / "configs" / "train.json"
 KEYS = ["image", "label"]
+warnings.filterwarnings("ignore")
 
 
 def now() -> float:
@@ -40,8 +41,19 @@ def now() -> float:
     return time.perf_counter()
 
 
-def time_bundle(args: argparse.Namespace) -> tuple[float, float]:
-    """Return the seconds of the timed epochs, and the part of them spent in the network's passes."""
+def write_set(folder: Path, films: int) -> Path:
+    """Return the manifest of about `films` phantoms. A tenth is for validation, as in the public sets."""
+    write_phantoms(folder, max(films, 20), 256)
+    manifest = folder / "timed.yaml"
+    with contextlib.redirect_stdout(io.StringIO()):
+        main(
+            ["data", "add", str(folder), "--name", "timed", "--labels", "right=1,left=2", "-o", str(manifest)]
+        )
+    return manifest
+
+
+def time_bundle(manifest: Path, preset: str, device: str, films: int) -> tuple[float, float]:
+    """Return the seconds of the timed epoch, and the part of them spent in the network's passes."""
     marks, in_network = [], [0.0]
 
     def timed(function: Callable) -> Callable:
@@ -65,17 +77,18 @@ def time_bundle(args: argparse.Namespace) -> tuple[float, float]:
     # From the start of the second epoch to the run's last words, with checkpoints and pictures.
     SeedEachEpoch.__call__ = marked(lambda self, engine, call=SeedEachEpoch.__call__: call(self, engine))
     messages.closing = marked(messages.closing)
-    with tempfile.TemporaryDirectory() as folder:
-        bundle.run("training", config_file=str(CONFIG), output_dir=folder, **vars(args))
+    settings = {"manifest": str(manifest), "preset": preset, "device": device, "films_per_epoch": films}
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
+        bundle.run("training", config_file=str(CONFIG), output_dir=folder, epochs=2, **settings)
     return marks[-1][0] - marks[1][0], marks[-1][1] - marks[1][1]
 
 
-def time_stock(args: argparse.Namespace) -> float:
+def time_stock(manifest: Path, name: str, device: str, films: int) -> float:
     config = bundle.ConfigParser.load_config_file(CONFIG)
-    preset = config["presets"][args.preset]["settings"]
+    preset = config["presets"][name]["settings"]
     definition = {key: value for key, value in config["network_def"].items() if key != "_target_"}
-    network = create_network(**definition | {"width": preset["width"]}).to(args.device)
-    sets = sources.training_sets(Path(args.dataset_dir), [])
+    network = create_network(**definition | {"width": preset["width"]}).to(device)
+    sets = sources.training_sets(None, [str(manifest)])
     prepare = [
         transforms.Lambdad("image", lambda path: read_radiograph(path).pixels.astype("float32")),
         transforms.Lambdad("label", lambda case: read_masks(case).lungs.astype("float32")),
@@ -90,21 +103,21 @@ def time_stock(args: argparse.Namespace) -> float:
     ]
 
     def cached(split: str, chain: list) -> CacheDataset:
-        films = [{"image": case.image, "label": case} for dataset in sets for case in dataset.split(split)]
-        return CacheDataset(films, transforms.Compose(chain), progress=False)
+        items = [{"image": case.image, "label": case} for dataset in sets for case in dataset.split(split)]
+        return CacheDataset(items, transforms.Compose(chain), progress=False)
 
     training = cached("train", prepare + augment)
     evaluator = SupervisedEvaluator(
-        args.device,
+        device,
         DataLoader(cached("validation", prepare), batch_size=preset["batch_size"]),
         network,
         postprocessing=transforms.AsDiscreted(["pred", "label"], threshold=[0, 0.5]),
         key_val_metric={"dice": MeanDice(output_transform=from_engine(["pred", "label"]))},
     )
-    sampler = RandomSampler(training, num_samples=args.films_per_epoch)
+    sampler = RandomSampler(training, num_samples=films)
     trainer = SupervisedTrainer(
-        args.device,
-        args.epochs,
+        device,
+        2,
         DataLoader(training, batch_size=preset["batch_size"], sampler=sampler),
         network,
         torch.optim.Adam(network.parameters()),
@@ -116,24 +129,3 @@ def time_stock(args: argparse.Namespace) -> float:
     trainer.add_event_handler(Events.EPOCH_COMPLETED, lambda: marks.append(now()))
     trainer.run()
     return marks[-1] - marks[0]
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--dataset_dir", required=True)
-    parser.add_argument("--preset", choices=("cpu", "paper"), default="cpu")
-    parser.add_argument("--device", default="cpu")
-    parser.add_argument("--epochs", type=int, choices=range(2, 100), default=2, metavar="N")
-    parser.add_argument("--films_per_epoch", type=int, default=240, help="a multiple of the batch size")
-    args = parser.parse_args()
-    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        (ours, in_network), stock = pool.apply(time_bundle, [args]), pool.apply(time_stock, [args])
-    films = (args.epochs - 1) * args.films_per_epoch
-    print(f"\nbundle {films / ours:.1f} films/s, stock {films / stock:.1f} films/s: {stock / ours:.2f} times")
-    print(f"{1 - in_network / ours:.1%} of the bundle's time is outside the forward and backward passes")
-
-
-if __name__ == "__main__":
-    main()
