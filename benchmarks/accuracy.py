@@ -187,7 +187,9 @@ def main() -> None:
     worst = sorted((row for row in rows if "picture" in row), key=lambda row: row["dice"])[:WORST_SHOWN]
     caption = "{set} {dice:.3f} {status} q={quality:.3f}".format_map
     pictures = [row["picture"]._replace(caption=caption(row)) for row in worst]
-    save_overlays([pictures[start : start + 5] for start in range(0, len(pictures), 5)], args.out / "worst.png")
+    save_overlays(
+        [pictures[start : start + 5] for start in range(0, len(pictures), 5)], args.out / "worst.png"
+    )
     columns = [key for key in dict.fromkeys(key for row in rows for key in row) if key != "picture"]
     write_csv(args.out / "films.csv", columns, ({key: row.get(key) for key in columns} for row in rows))
     print("\n".join(report(rows)))

@@ -27,7 +27,7 @@ def describe_network(name: str, recipe: Mapping[str, Any], presets: Mapping[str,
         title=recipe["title"],
         source=recipe["source"],
         presets=_table(["Preset", "Width", "Size", "Epochs", "Films an epoch", "Batch"], rows),
-        choices="\n".join(f"- {choice}" for choice in recipe["choices"]),
+        choices="\n".join(f"- {choice}" for choice in recipe.get("choices", [])),
     )
 
 

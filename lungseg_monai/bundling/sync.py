@@ -16,7 +16,6 @@ def generated_files(bundles_dir: Path) -> dict[Path, str]:
     definitions, files = bundles_dir / "definitions", {}
     if not definitions.is_dir():
         raise UsageError(f"There is no {definitions}. Run this in a checkout of lungseg.")
-    template = (definitions / "model_card.md").read_text(encoding="utf-8")
     for name in sorted(path.stem for path in definitions.glob("recipes/*.yaml")):
         root = bundles_dir / name
         weights = read_weights(path, name) if (path := root / "models" / "model.pt").is_file() else None
@@ -24,9 +23,9 @@ def generated_files(bundles_dir: Path) -> dict[Path, str]:
         configs = build_configs(definitions, name, record)
         files |= {root / "configs" / file_name: as_json(config) for file_name, config in configs.items()}
         files[root / "configs" / "logging.conf"] = (definitions / "logging.conf").read_text()
-        card = describe_network(
-            name, read_recipe(definitions, name), configs["train.json"]["presets"], template
-        )
+        recipe = read_recipe(definitions, name)
+        template = (definitions / recipe.get("card", "model_card.md")).read_text(encoding="utf-8")
+        card = describe_network(name, recipe, configs["train.json"]["presets"], template)
         files[root / "docs" / "README.md"] = with_weights(
             card, record, find_scores(weights) if weights else None
         )

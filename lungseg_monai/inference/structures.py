@@ -8,8 +8,7 @@ import cv2
 import numpy as np
 
 from lungseg_monai.inference.segmenter import Result
-from lungseg_monai.processing.anatomy import HEART, LUNGS, WHOLE_LUNGS
-from lungseg_monai.processing.sides import LEFT, RIGHT
+from lungseg_monai.processing.anatomy import HEART, LEFT, LUNGS, RIGHT, WHOLE_LUNGS
 
 _GRID = 256  # so that a coordinate is one byte
 _TOLERANCE = 0.8  # in cells of the grid

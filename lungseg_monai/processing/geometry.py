@@ -5,6 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from lungseg_monai.processing.intensity import percentiles
+
 _PROBE_SIZE = 256
 _FLAT_TOLERANCE = 0.02  # of the film's range: above JPEG noise, below any anatomy
 _FLAT_SHARE = 0.97  # of a line: a label or a marker may lie in the border
@@ -46,20 +48,27 @@ def find_content(pixels: np.ndarray) -> Box:
 
 def _tonal_range(tones: np.ndarray) -> float:
     """A border far outside the film's own tones, as 65535 is around 12 bits, does not count."""
-    low, high = np.percentile(tones, (0.5, 99.5))
+    tones = np.sort(tones, axis=None)
+    low, high = percentiles(tones, 0.5)
     between = tones[(tones > low) & (tones < high)]
-    own = float(np.ptp(np.percentile(between, (0.5, 99.5)))) if between.size else 0.0
+    own = float(np.ptp(percentiles(between, 0.5))) if between.size else 0.0
     return own if 0 < own < _LEAST_OWN_RANGE * (high - low) else float(high - low)
 
 
 def _trim_flat_lines(lines: np.ndarray, span: slice, tolerance: float) -> slice:
-    ordered = np.sort(lines[span], axis=1)
-    kept = max(1, round(_FLAT_SHARE * ordered.shape[1]))
-    narrowest = (ordered[:, kept - 1 :] - ordered[:, : ordered.shape[1] - kept + 1]).min(axis=1)
-    content = np.flatnonzero(narrowest > tolerance)
+    if (_spreads(lines[[span.start, span.stop - 1]]) > tolerance).all():  # no border, as on most films
+        return span
+    content = np.flatnonzero(_spreads(lines[span]) > tolerance)
     if not content.size or content[-1] - content[0] < _SMALLEST_CONTENT * len(lines):
         return span
     return slice(span.start + int(content[0]), span.start + int(content[-1]) + 1)
+
+
+def _spreads(lines: np.ndarray) -> np.ndarray:
+    """Return the narrowest range of tones that holds nearly all of each line."""
+    ordered = np.sort(lines, axis=1)
+    kept = max(1, round(_FLAT_SHARE * ordered.shape[1]))
+    return (ordered[:, kept - 1 :] - ordered[:, : ordered.shape[1] - kept + 1]).min(axis=1)
 
 
 def resize(pixels: np.ndarray, size: int) -> np.ndarray:
@@ -69,8 +78,27 @@ def resize(pixels: np.ndarray, size: int) -> np.ndarray:
     # Large films are averaged in their own type; small ones as floats, which keeps tones between levels.
     if pixels.dtype not in (np.uint8, np.uint16, np.int16) or max(pixels.shape) <= 2 * size:
         pixels = pixels.astype(np.float32)
+    if min(pixels.shape) > 2 * size:
+        pixels = _shrink_by_halves(pixels, size)
     # OpenCV only averages areas when neither axis grows.
     shrunk = cv2.resize(
         pixels, (min(size, pixels.shape[1]), min(size, pixels.shape[0])), interpolation=cv2.INTER_AREA
     ).astype(np.float32)
     return cv2.resize(shrunk, (size, size), interpolation=cv2.INTER_LINEAR)
+
+
+def _shrink_by_halves(pixels: np.ndarray, size: int) -> np.ndarray:
+    """OpenCV averages 2×2 blocks twenty times as fast as areas of any other size."""
+    while min(pixels.shape) >= 8 * size:
+        pixels = _halve(pixels)  # odd lines are lost: under a quarter of a final pixel in all
+    # Interpolation that shrinks by less than half leaves no pixel out.
+    sides = [size << ((side // size).bit_length() - 1) for side in pixels.shape]
+    pixels = cv2.resize(pixels, sides[::-1], interpolation=cv2.INTER_LINEAR)
+    while min(pixels.shape) > size:
+        pixels = _halve(pixels)
+    return pixels
+
+
+def _halve(pixels: np.ndarray) -> np.ndarray:
+    rows, columns = (side // 2 for side in pixels.shape)
+    return cv2.resize(pixels[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)

@@ -1,5 +1,6 @@
 """Tell the patient's right lung from the left in a mask that does not."""
 
+from collections.abc import Iterable
 from itertools import pairwise
 
 import cv2
@@ -21,17 +22,22 @@ def find_sides(logits: np.ndarray) -> np.ndarray:
     Lungs are told apart by how they lie to each other, so the chest need not be in the middle.
     """
     found = (logits > 0).view(np.uint8)
-    count, regions, stats, centres = cv2.connectedComponentsWithStats(found, connectivity=8)
-    if count == 1:
+    outlines, _ = cv2.findContours(found, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not outlines:
         return found
-    areas = stats[:, cv2.CC_STAT_AREA]
-    main = 1 + int(areas[1:].argmax())
-    in_main = regions == main
+
+    def region(chosen: Iterable[int]) -> np.ndarray:
+        return found & cv2.drawContours(
+            np.zeros_like(found), [outlines[n] for n in chosen], -1, 1, cv2.FILLED
+        )
+
+    areas, centres = map(np.array, zip(*map(_area_and_centre, outlines), strict=True))
+    main = int(areas.argmax())
     across, down = (centres - centres[main]).T
     beside = np.abs(across) > np.maximum(_LEAST_SPREAD * cv2.boundingRect(found)[3], 0.75 * np.abs(down))
-    beside[0] = False
     seam = None
     if (areas * beside).max() < _LEAST_PARTNER * areas[main]:  # one lung, or two that touch
+        in_main = region([main]).view(bool)
         seam = _find_seam(logits, in_main)
         is_left = _is_left_lung(found)
         beside &= (across < 0) == is_left
@@ -41,10 +47,17 @@ def find_sides(logits: np.ndarray) -> np.ndarray:
         middle = centres[main, 0] + across[(areas * beside).argmax()] / 2
     else:
         middle = -np.inf if is_left else np.inf
-    sides = np.where(centres[:, 0] > middle, LEFT, RIGHT).astype(np.uint8)[np.asarray(regions)] * found
+    sides = RIGHT * found + (LEFT - RIGHT) * region(np.flatnonzero(centres[:, 0] > middle))
     if seam is not None:
         sides[in_main] = np.where(np.arange(found.shape[1]) > seam[:, None], LEFT, RIGHT)[in_main]
     return sides
+
+
+def _area_and_centre(outline: np.ndarray) -> tuple[float, np.ndarray]:
+    moments = cv2.moments(outline)
+    if not moments["m00"]:  # a dot or a line
+        return 1.0, outline.mean(axis=(0, 1))
+    return moments["m00"], np.divide((moments["m10"], moments["m01"]), moments["m00"])
 
 
 def _is_left_lung(lung: np.ndarray) -> bool:

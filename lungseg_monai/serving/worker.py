@@ -3,17 +3,15 @@
 import faulthandler
 import hashlib
 import multiprocessing
-import os
 import signal
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cv2
-
 from lungseg_monai import __version__
 from lungseg_monai.errors import LungsegError
+from lungseg_monai.inference.batch.workers import prepare_to_decode
 from lungseg_monai.inference.dicom_results import encode_report, encode_segmentation
 from lungseg_monai.inference.dicom_results.source import read_source
 from lungseg_monai.inference.segmenter import Result, Segmenter
@@ -85,8 +83,7 @@ class Worker:
 def _serve(pipe: Connection) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):  # they reach every process, and are the node's to handle
         signal.signal(stop, signal.SIG_IGN)
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # what native decoders print may quote a patient's details
-    cv2.setNumThreads(1)
+    prepare_to_decode()
     with suppress(EOFError, OSError):
         segment, settings = pipe.recv()
         pipe.send(True)

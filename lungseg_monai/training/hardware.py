@@ -1,8 +1,6 @@
 """The device, its fastest safe number format, and the other processes of a `torchrun`."""
 
-import ctypes
 import os
-import platform
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
@@ -11,6 +9,7 @@ from monai.inferers import Inferer
 from torch import Tensor, distributed, nn
 
 from lungseg_monai.errors import UsageError
+from lungseg_monai.memory import keep_freed_memory
 
 T = TypeVar("T")
 
@@ -77,11 +76,8 @@ def tune_for_training(device: torch.device) -> None:
     if device.type == "cuda":
         torch.cuda.set_device(device)
         torch.backends.cudnn.benchmark = True
-    elif platform.libc_ver()[0] == "glibc":
-        # glibc hands each freed feature map back to the kernel, and every step would fault it in again.
-        libc, mmap_max, trim_threshold = ctypes.CDLL(None), -4, -1
-        libc.mallopt(mmap_max, 0)
-        libc.mallopt(trim_threshold, 2**31 - 1)
+    else:
+        keep_freed_memory(megabytes=2000)
 
 
 class AutocastInferer(Inferer):

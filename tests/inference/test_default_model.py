@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
+from pydicom import dcmread
+from skimage import data
 
 from lungseg_monai import Segmenter
 from lungseg_monai.cli import main
@@ -58,5 +61,46 @@ def test_every_form_of_the_real_film_gives_the_same_lungs(film, tmp_path):
     upright = segment(film).lungs
     for name, form in write_forms(film, tmp_path).items():
         result = segment(form.path)
-        assert result.status == ("review" if form.doubtful else "ok"), (name, result.message)
+        assert result.status == "ok", (name, result.message)
         assert worse_dice(result.lungs, form.lay_out(upright)) >= 0.98, name
+
+
+@pytest.mark.parametrize("inverted", [False, True])
+@pytest.mark.parametrize("turns", range(4))
+def test_a_turned_or_inverted_film_gets_its_own_mask_and_a_message(film, turns, inverted):
+    segment = Segmenter()
+    upright, result = segment(film), segment(np.rot90(1 - film if inverted else film, turns))
+    assert (result.status, bool(result.message)) == ("ok", bool(turns or inverted))
+    assert worse_dice(result.lungs, np.rot90(upright.lungs, turns)) >= 0.99
+    ratio = upright.measurements.cardiothoracic_ratio
+    assert result.measurements.cardiothoracic_ratio == pytest.approx(ratio, abs=0.005)
+
+
+def test_a_mirrored_film_is_for_review(film):
+    result = Segmenter()(film[:, ::-1])
+    assert (result.status, "mirrored" in result.message) == ("review", True)
+
+
+def test_a_film_with_one_half_covered_is_not_ok(film):
+    assert Segmenter()(np.where(np.arange(film.shape[1]) > 170, 0.8, film)).status != "ok"
+
+
+def test_other_pictures_are_rejected():
+    others = [dcmread(FILMS / f"{name}_UNCR.dcm").pixel_array for name in ("RG3", "693", "US1")]
+    segment = Segmenter()
+    assert {segment(picture).status for picture in [*others, data.astronaut(), data.page()]} == {"rejected"}
+
+
+def test_the_masks_agree_with_each_other_and_are_smooth_at_4000_pixels(film):
+    result = Segmenter()(cv2.resize(film.astype(np.float32), (3900, 4000)))
+    assert (result.whole_lungs == result.lungs)[result.lungs > 0].all()
+    assert not (result.heart & (result.lungs > 0)).any()
+    assert (result.heart & (result.whole_lungs == 2)).any()
+    assert 0.35 < result.measurements.cardiothoracic_ratio < 0.6
+    for region in (
+        result.heart == 1,
+        *(mask == s for mask in (result.lungs, result.whole_lungs) for s in (1, 2)),
+    ):
+        (outline,), _ = cv2.findContours(region.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+        # The steps of an enlarged 256² mask would make the outline a quarter longer than a smooth one.
+        assert cv2.arcLength(outline, True) < 1.1 * cv2.arcLength(cv2.approxPolyDP(outline, 12, True), True)

@@ -93,12 +93,12 @@ def test_labels_that_would_change_are_refused(tmp_path, labels):
 
 
 def test_a_failed_write_keeps_the_old_mask(tmp_path, monkeypatch):
-    def fill_the_disk(image, path, *_, **__):
-        path.write_bytes(b"half")
+    def fill_the_disk(path, _):
+        path.write_text("half")
         raise OSError("No space left on device")
 
     write_mask_png(tmp_path / "mask.png", LABELS)
-    monkeypatch.setattr(Image.Image, "save", fill_the_disk)
+    monkeypatch.setattr(type(tmp_path), "write_bytes", fill_the_disk)
     with pytest.raises(OSError, match="space"):
         write_mask_png(tmp_path / "mask.png", DRAWN)
     assert [read_mask_pixels(path).tolist() for path in tmp_path.iterdir()] == [LABELS.tolist()]

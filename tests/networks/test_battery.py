@@ -35,7 +35,7 @@ def test_eval_mode_gives_the_same_logits_twice_and_in_any_batch(network):
     update_bn([films()], network)  # or a deep network's output would not depend on its input
     with torch.no_grad():
         first, second, alone = network(films()), network(films()), network(films()[1:])
-    assert first.shape == (2, 1, 64, 128)
+    assert first.shape == (2, len(getattr(network, "masks", ["lungs"])), 64, 128)
     assert torch.equal(first, second)
     assert not torch.equal(first[0], first[1])
     torch.testing.assert_close(first[1:], alone, atol=1e-4, rtol=1e-4)
@@ -46,7 +46,9 @@ def test_gradients_reach_every_parameter(network):
     for name, parameter in network.named_parameters():
         if "excite.0" in name:  # two hidden units may both start dead, by chance
             parameter.data[1] = -parameter.data[0]
-    VariationalLoss(torch.nn.BCEWithLogitsLoss())(network(films()), (films() > 0.5).float()).backward()
+    output = network(films())
+    masks = (films() > 0.5).float().expand_as(logits_of(output))
+    VariationalLoss(torch.nn.BCEWithLogitsLoss())(output, masks).backward()
     assert [name for name, p in network.named_parameters() if p.grad is None or not p.grad.any()] == []
 
 

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from lungseg_monai.processing.enlarging import restore
 from lungseg_monai.processing.geometry import Box, find_content, resize
+from lungseg_monai.processing.intensity import percentiles
 
 
 def textured(rows, columns):
@@ -46,6 +47,24 @@ def test_resizing_shifts_nothing(shape, dtype):
     small = resize(film, 64)
     assert small.dtype == np.float32 and small.max() == pytest.approx(float(film.max()))
     assert centre(small) == pytest.approx(np.divide(centre(film), shape) * 64, abs=0.06)
+
+
+@settings(derandomize=True, max_examples=25, deadline=None)
+@given(st.tuples(*[st.integers(65, 1500)] * 2))
+def test_shrinking_by_halves_gives_the_means_of_areas(shape):
+    y, x = np.mgrid[: shape[0], : shape[1]]
+    film = (np.sin(9 * x / shape[1]) * np.cos(7 * y / shape[0])).astype(np.float32)
+    assert resize(film, 32) == pytest.approx(
+        cv2.resize(film, (32, 32), interpolation=cv2.INTER_AREA), abs=0.06
+    )
+
+
+@given(st.lists(st.integers(-1000, 1000), min_size=1, max_size=300), st.sampled_from([0, 0.5, 1, 30]))
+@settings(derandomize=True, max_examples=40, deadline=None)
+def test_percentiles_are_numpys(values, margin):
+    assert percentiles(np.sort(values), margin) == pytest.approx(
+        np.percentile(values, (margin, 100 - margin))
+    )
 
 
 def test_shrinking_averages_fine_lines():

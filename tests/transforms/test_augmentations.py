@@ -9,6 +9,7 @@ from lungseg_monai import transforms as t
 
 KEYS = ["image", "label"]
 ALL = [t.RandHorizontalFlipd, t.RandStepRotated, t.RandWarpd, t.RandBlockMaskd, t.RandToned, t.RandOpacityd]
+ON_THE_FILM_ALONE = [t.RandWhiteOutd, t.RandClutterd, t.RandDegraded]
 
 
 def batch(count=6, size=48):
@@ -78,3 +79,13 @@ def test_opacities_only_brighten_and_only_near_the_lungs():
     assert added.max() > 0.1
     assert not added[..., 64:, :].any()
     assert torch.equal(changed["label"], data["label"])
+
+
+@pytest.mark.parametrize("kind", ON_THE_FILM_ALONE)
+def test_a_wards_faults_are_seeded_and_keep_tones_and_masks_in_range(kind):
+    data = batch(20, 64)
+    first, second = (kind("image", prob=1).set_random_state(1)(data) for _ in range(2))
+    assert torch.equal(first["image"], second["image"])
+    assert (first["image"] != data["image"]).flatten(1).any(1).sum() > 15
+    assert 0 <= first["image"].min() < first["image"].max() <= 1.1
+    assert torch.equal(first["label"], data["label"])

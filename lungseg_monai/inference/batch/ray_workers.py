@@ -18,7 +18,7 @@ from urllib.parse import urlsplit
 
 from lungseg_monai import __version__
 from lungseg_monai.errors import LungsegError, UsageError
-from lungseg_monai.inference.batch.workers import JOBS_AHEAD, Crash, Job, silence_decoders, usable_cores
+from lungseg_monai.inference.batch.workers import JOBS_AHEAD, Crash, Job, prepare_to_decode, usable_cores
 
 LOCAL = "local"
 
@@ -149,5 +149,5 @@ def _load_work(stored: Any, version: str, shared: Path) -> Callable[[Any], Any]:
         raise LungsegError(f"{worker} has lungseg_monai {__version__}, and needs {version}.")
     if not shared.is_dir():
         raise LungsegError(f"{worker} does not see {shared}. Films and results need a shared file system.")
-    silence_decoders()
+    prepare_to_decode()
     return ray.get(stored)

@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import cv2
 from tqdm import tqdm
 
 from lungseg_monai import __version__
@@ -175,5 +174,4 @@ def _record(finished: Generator[tuple[Job, Any], None, None], journal: Journal, 
 
 
 def _do_job(segment: Segmenter, outputs: Outputs, out_dir: Path, job: Job) -> Cells:
-    cv2.setNumThreads(1)  # for workers that were not forked
     return predict_film(segment, outputs, out_dir, job.source, job.files)

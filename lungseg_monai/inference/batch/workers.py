@@ -17,6 +17,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import cv2
 
+from lungseg_monai.memory import keep_freed_memory
+
 Job = TypeVar("Job")
 
 # Forking saves each worker its imports and its copy of the model. Only Linux does it safely.
@@ -34,9 +36,11 @@ def usable_cores() -> int:
     return cv2.getNumberOfCPUs()
 
 
-def silence_decoders() -> None:
-    """What native decoders print may quote a patient's details."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+def prepare_to_decode() -> None:
+    """For a process that does nothing but films, on one core."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # what native decoders print may quote a patient's details
+    cv2.setNumThreads(1)
+    keep_freed_memory(megabytes=250)
 
 
 def run_jobs(
@@ -117,7 +121,7 @@ def become_child() -> None:
     # Ctrl-C reaches every process, and is the parent's to handle.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    silence_decoders()
+    prepare_to_decode()
 
 
 def _serve(work: Callable[[Any], Any], pipe: Connection) -> None:

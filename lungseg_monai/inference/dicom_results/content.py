@@ -16,8 +16,7 @@ from lungseg_monai.inference.dicom_results.source import read_source
 from lungseg_monai.inference.model_info import ModelInfo
 from lungseg_monai.inference.segmenter import Result
 from lungseg_monai.inference.verdict import Status
-from lungseg_monai.processing.anatomy import HEART, LUNGS, WHOLE_LUNGS
-from lungseg_monai.processing.sides import LEFT, RIGHT
+from lungseg_monai.processing.anatomy import HEART, LEFT, LUNGS, RIGHT, WHOLE_LUNGS
 
 PRODUCT = "lungseg"
 _SERIES_NUMBERS = {"SEG": 9001, "SR": 9002}  # after the film's own, in a viewer's list

@@ -9,8 +9,7 @@ import numpy as np
 from lungseg_monai.inference.formats.run_lengths import run_edges
 from lungseg_monai.inference.segmenter import Result
 from lungseg_monai.io.spreadsheet import write_csv
-from lungseg_monai.processing.anatomy import LUNGS, WHOLE_LUNGS
-from lungseg_monai.processing.sides import LEFT, RIGHT
+from lungseg_monai.processing.anatomy import LEFT, LUNGS, RIGHT, WHOLE_LUNGS
 
 _FROM_ROW = {
     "Image ID": "input",
