@@ -18,15 +18,20 @@ from lungseg_monai.inference.model_info import FINDINGS_NAME, INPUT_NAME, OUTPUT
 from lungseg_monai.io.atomic import atomic_path
 from lungseg_monai.training.weights import Weights, fingerprint
 
+_Steps = dict[Any, tuple[str, list[str]]]
+
 # The transforms that can be repeated without torch: each one's step, and the settings that go with it.
-_PREPROCESSING = {
+_PREPROCESSING: _Steps = {
     transforms.LoadRadiographd: ("load", ["min_size"]),
     transforms.CropBorderd: ("crop_border", []),
     transforms.ResizeSquared: ("resize", ["size"]),
     transforms.NormaliseTonesd: ("normalise", []),
     transforms.PutRightd: ("put_right", []),
 }
-_POSTPROCESSING = {transforms.KeepLungsd: ("keep_lungs", []), transforms.RestoreMaskd: ("restore", [])}
+_POSTPROCESSING: _Steps = {
+    transforms.KeepLungsd: ("keep_lungs", []),
+    transforms.RestoreMaskd: ("restore", []),
+}
 _PLUMBING = (transforms.ToChannelTensord, transforms.NameChannelsd, transforms.SaveMaskd)
 _REQUIRED_STEPS = {"load", "resize", "restore"}
 # Rounding may tip a tie in max-pooling the other way, which changes a few pixels around it.
@@ -74,7 +79,7 @@ def phantom_batch(size: int) -> torch.Tensor:
     return torch.from_numpy(np.stack([make_phantom(seed, size)[0] for seed in range(3)]))[:, None]
 
 
-def _read_steps(chain: Any, known: dict[Any, tuple[str, list[str]]]) -> list[dict[str, Any]]:
+def _read_steps(chain: Any, known: _Steps) -> list[dict[str, Any]]:
     steps = []
     for transform in chain.transforms:
         if type(transform) in known:

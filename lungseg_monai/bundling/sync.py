@@ -13,7 +13,8 @@ from lungseg_monai.training.weights import read_weights
 
 
 def generated_files(bundles_dir: Path) -> dict[Path, str]:
-    definitions, files = bundles_dir / "definitions", {}
+    definitions = bundles_dir / "definitions"
+    files: dict[Path, str] = {}
     if not definitions.is_dir():
         raise UsageError(f"There is no {definitions}. Run this in a checkout of lungseg.")
     for name in sorted(path.stem for path in definitions.glob("recipes/*.yaml")):

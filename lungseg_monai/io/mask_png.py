@@ -26,7 +26,7 @@ def write_mask_png(path: Path | str, labels: np.ndarray) -> None:
     chunks = {
         b"IHDR": struct.pack(">IIBB3x", *labels.shape[::-1], bits, _INDEXED_COLOUR),
         b"PLTE": bytes(3) + np.resize(_COLOURS, (2**bits - 1, 3)).tobytes(),
-        b"IDAT": bytes(imagecodecs.zlibng_encode(_scanlines(labels, bits), 1)),
+        b"IDAT": bytes(imagecodecs.zlibng_encode(_scanlines(labels, bits).tobytes(), 1)),
         b"IEND": b"",
     }
     write_bytes(Path(path), _SIGNATURE + b"".join(_chunk(*chunk) for chunk in chunks.items()))

@@ -27,9 +27,9 @@ def find_sides(logits: np.ndarray) -> np.ndarray:
         return found
 
     def region(chosen: Iterable[int]) -> np.ndarray:
-        return found & cv2.drawContours(
-            np.zeros_like(found), [outlines[n] for n in chosen], -1, 1, cv2.FILLED
-        )
+        filled = np.zeros_like(found)
+        cv2.drawContours(filled, [outlines[n] for n in chosen], -1, 1, cv2.FILLED)
+        return found & filled
 
     areas, centres = map(np.array, zip(*map(_area_and_centre, outlines), strict=True))
     main = int(areas.argmax())

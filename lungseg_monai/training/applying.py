@@ -100,7 +100,7 @@ class FilmLoader:
                     cause: BaseException | None = error
                     while cause and not isinstance(cause, LungsegError):
                         cause = cause.__cause__
-                    if cause is None:
+                    if not isinstance(cause, LungsegError):
                         raise
                     self.failures.append((self.dataset.data[index], cause))
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 import torch
+from monai.data import CacheDataset
 from torch import Tensor
-from torch.utils.data import Dataset
 
 from lungseg_monai.datasets import Case, read_masks, require_sound
 from lungseg_monai.datasets.model import UNLABELLED
@@ -94,7 +94,7 @@ class TrainingData:
 class Batches:
     """Stacks cached films into batches, in this process: there is nothing left for workers to do."""
 
-    def __init__(self, dataset: Dataset, batch_size: int) -> None:
+    def __init__(self, dataset: CacheDataset, batch_size: int) -> None:
         self.dataset: Any = dataset
         self.batch_size = batch_size
         self.order = np.arange(len(self.dataset))
@@ -116,7 +116,7 @@ class ShuffledBatches(Batches):
 
     def __init__(
         self,
-        dataset: Dataset,
+        dataset: CacheDataset,
         batch_size: int,
         films: int | None = None,
         repeats: Mapping[str, int] | None = None,

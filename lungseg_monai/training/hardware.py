@@ -39,7 +39,7 @@ def choose_device(name: str | None) -> torch.device:
         return torch.device("cpu")
     if kind != "cuda" or (index and not index.isdecimal()):
         raise UsageError(f"--device must be cpu, cuda or cuda:N, not '{name}'.")
-    number = int(index or os.environ.get("LOCAL_RANK", 0))
+    number = int(index or os.environ.get("LOCAL_RANK", "0"))
     if number >= torch.cuda.device_count():
         raise UsageError(f"There is no cuda:{number}: PyTorch sees {torch.cuda.device_count()} GPUs here.")
     return torch.device("cuda", number)

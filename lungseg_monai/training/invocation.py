@@ -62,7 +62,7 @@ def _setting_names(config: dict[str, Any], nested: bool) -> list[str] | None:
         return [key for key, value in config.items() if nested or not isinstance(value, dict | list)]
     # A component also takes the arguments that its config leaves at their defaults.
     target: Any = locate(config.get("architecture") or ConfigComponent(config).resolve_module_name())
-    arguments = inspect.signature(target.__init__ if isinstance(target, type) else target).parameters
+    arguments = inspect.signature(target.__init__ if isinstance(target, type) else target).parameters  # type: ignore[misc]
     return None if any(a.kind == a.VAR_KEYWORD for a in arguments.values()) else list(arguments)
 
 

@@ -72,7 +72,7 @@ def training_settings(
     if hardware.launched_processes() != hardware.world_size():
         raise UsageError(f"Under torchrun, add multi_gpu_train.json:\n  {torchrun_command(bundle_root)}")
     given = parse_given(typed)
-    situation = {
+    situation: dict[str, Any] = {
         "processes": hardware.world_size(),
         "overrides": {k: str(v) for k, v in given_overrides().items() if k not in (*typed, "bundle_root")},
     }

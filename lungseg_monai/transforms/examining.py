@@ -48,9 +48,7 @@ class FillMasksd(MapTransform):
     The sets and groups in `redraw` lose their own masks first.
     """
 
-    def __init__(
-        self, keys: KeysCollection, teachers: Sequence[torch.nn.Module], redraw: Sequence[str] = ()
-    ) -> None:
+    def __init__(self, keys: KeysCollection, teachers: Sequence[Any], redraw: Sequence[str] = ()) -> None:
         super().__init__(keys)
         self.teachers, self.redraw = teachers, set(redraw)
 

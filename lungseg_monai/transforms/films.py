@@ -104,7 +104,8 @@ class StackMasksd(MapTransform):
         (key,) = self.keys
         known = {data["meaning"]: data.get(key), HEART: data.get(HEART)}
         blank = np.full_like(data["image"], 0 if data["meaning"] == NOT_FRONTAL_CHEST else UNKNOWN)
-        return {**data, key: np.stack([blank if known.get(n) is None else known[n] for n in self.names])}
+        masks = [blank if (mask := known.get(name)) is None else mask for name in self.names]
+        return {**data, key: np.stack(masks)}
 
 
 class ToChannelTensord(MapTransform):

@@ -45,7 +45,8 @@ class RandNotChestd(BatchAugmentation):
     def _flank(self, film: np.ndarray) -> np.ndarray:
         """One lung that fills the picture is the nearest thing to a lateral view."""
         flank = film[:, :: self.R.choice((-1, 1))][:, : int(self.R.uniform(0.35, 0.55) * film.shape[1])]
-        return np.pad(flank, ((0, 0), self.R.randint(film.shape[1] // 8, size=2)), constant_values=film.min())
+        before, after = self.R.randint(film.shape[1] // 8, size=2)
+        return np.pad(flank, ((0, 0), (before, after)), constant_values=film.min())
 
     def _belly(self, film: np.ndarray) -> np.ndarray:
         belly = film[int(self.R.uniform(0.7, 0.8) * len(film)) :]
@@ -69,7 +70,8 @@ class RandNotChestd(BatchAugmentation):
                 cv2.ellipse(canvas, shape, self.R.rand(), cv2.FILLED)
             else:
                 cv2.fillConvexPoly(canvas, cv2.boxPoints(shape).astype(np.int32), self.R.rand())
-        grain = cv2.resize(self.R.standard_normal(size // 2 ** self.R.randint(5)).astype(np.float32), size)
+        grain = self.R.standard_normal(size // 2 ** self.R.randint(5)).astype(np.float32)
+        grain = cv2.resize(grain, size.tolist())
         return cv2.GaussianBlur(canvas, (0, 0), self.R.uniform(0.3, 3)) + 0.2 * self.R.rand() ** 2 * grain
 
     def _page(self, film: np.ndarray) -> np.ndarray:

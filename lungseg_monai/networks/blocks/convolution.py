@@ -42,4 +42,4 @@ class EnlargingConv(nn.Conv2d):
 def unpool(features: Tensor, indices: Tensor) -> Tensor:
     """Undo 2×2 max-pooling. Autocast on a CPU would turn this, and all that follows, into float32."""
     with torch.autocast(features.device.type, enabled=False):
-        return functional.max_unpool2d(features, indices, 2)
+        return functional.max_unpool2d(features, indices, (2, 2))
