@@ -52,6 +52,10 @@ def evaluate_masks(predicted: Path, reference: Path, out_dir: Path, options: Opt
     references = find_references(reference, options.manifest, options.labels, options.meaning)
     predictions = find_masks(predicted, references.meaning)
     notes = _check_meanings(predictions.meaning, references.meaning, options.meaning)
+    if earlier := predictions.of_earlier_runs:
+        notes.append(
+            f"Masks with no row in results.csv, from earlier runs, perhaps of another model: {earlier}."
+        )
     if references.labels and not (options.predicted_labels or predictions.labels):
         notes.append(
             f"Predictions with several labels are read as {references.labels}; see --predicted-labels."

@@ -25,6 +25,7 @@ from lungseg_monai.datasets.public import public_sets
 from lungseg_monai.errors import LungsegError, UsageError
 from lungseg_monai.evaluation.pairing import bare_stem, has_image_extension
 from lungseg_monai.io import find_files, read_mask_pixels, read_radiograph
+from lungseg_monai.io.spreadsheet import read_csv
 
 LUNGS, WHOLE_LUNGS = "lungs", "whole_lungs"
 
@@ -41,6 +42,7 @@ class MaskFiles:
     paths: dict[PurePath, Path]  # by relative name
     meaning: str | None = None
     labels: Labels | None = None
+    of_earlier_runs: int = 0
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,10 @@ def find_masks(path: Path, meaning: str | None) -> MaskFiles:
         raise UsageError(f"{path} does not exist.")
     if (path / "results.csv").is_file():
         folders = sorted(("lungs", "whole-lungs"), key=lambda name: _OWN_FOLDERS[name] != meaning)
-        path = next((path / name for name in folders if (path / name).is_dir()), path)
+        if own := next((path / name for name in folders if (path / name).is_dir()), None):
+            path = own
+        elif (path / ".lungseg").is_dir():
+            raise UsageError(f"{path} holds no masks of lungs. Run predict with --format png or nifti.")
     if path.is_file():
         paths = {PurePath(path.name): path}
     else:
@@ -79,10 +84,22 @@ def find_masks(path: Path, meaning: str | None) -> MaskFiles:
         if folder.name in _OWN_FOLDERS and (folder.parent / "results.csv").is_file():
             if folder.name == "heart":
                 raise UsageError(f"{path} holds masks of the heart, and only lungs are scored.")
-            # One prediction may have been written in several formats.
-            as_png = {name: file for name, file in paths.items() if file.suffix == ".png"}
-            return MaskFiles(as_png or paths, _OWN_FOLDERS[folder.name], _OWN_LABELS)
+            return _own_masks(paths, folder)
     return MaskFiles(paths)
+
+
+def _own_masks(paths: dict[PurePath, Path], folder: Path) -> MaskFiles:
+    def film(name: object) -> str:
+        return str(name).removesuffix(".png").removesuffix(".nii.gz")
+
+    # One prediction may have been written in both formats.
+    as_png = {film(name) for name in paths if name.suffix == ".png"}
+    paths = {name: file for name, file in paths.items() if name.suffix == ".png" or film(name) not in as_png}
+    meaning = _OWN_FOLDERS[folder.name]
+    rows = read_csv(folder.parent / "results.csv")
+    listed = {film(folder.parent / row.get(f"{meaning}_mask", "")) for row in rows}
+    earlier = sum(film(file.resolve()) not in listed for file in paths.values())
+    return MaskFiles(paths, meaning, _OWN_LABELS, earlier)
 
 
 def read_lungs(path: Path, labels: Labels | None) -> Reference:

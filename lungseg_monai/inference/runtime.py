@@ -35,7 +35,7 @@ def start_session(content: bytes, threads: int | None, device: str) -> onnxrunti
 
 def find_gpu(device: str) -> int | None:
     """Return the number of the GPU that a device's name means, or None for the CPU."""
-    if not (match := re.fullmatch(r"cpu|(cuda)(?::(\d{1,4}))?", device.strip().lower())):
+    if not (match := re.fullmatch(r"cpu|(cuda)(?::(\d{1,4}))?", str(device).strip().lower())):
         raise UsageError(f"The device must be cpu, cuda or cuda:N, not '{device}'.")
     if match[1] and _CUDA not in onnxruntime.get_available_providers():
         raise UsageError(
@@ -49,7 +49,7 @@ def _start_on_gpu(
     content: bytes, options: onnxruntime.SessionOptions, gpu: int
 ) -> onnxruntime.InferenceSession:
     """Left to itself, ONNX Runtime prints a warning and goes on with the CPU."""
-    refusal = UsageError(f"There is no cuda:{gpu} that ONNX Runtime can use. Does nvidia-smi show the GPU?")
+    refusal = f"There is no cuda:{gpu} that ONNX Runtime can use. It needs a GPU, its driver, CUDA and cuDNN."
     # Batches come in every size, and a search would time all convolutions again for each.
     # Without TensorFloat-32, the masks are the CPU's.
     settings = {"device_id": gpu, "cudnn_conv_algo_search": "HEURISTIC", "use_tf32": 0}
@@ -59,7 +59,7 @@ def _start_on_gpu(
             onnxruntime.preload_dlls()
             session = onnxruntime.InferenceSession(content, options, [(_CUDA, settings)], enable_fallback=0)
     except Exception as error:
-        raise refusal from error
+        raise UsageError(f"{refusal} ONNX Runtime says: {str(error).strip()[-300:]}") from error
     if _CUDA not in session.get_providers():
-        raise refusal
+        raise UsageError(refusal)
     return session

@@ -74,13 +74,14 @@ class Segmenter:
         Raises:
             NotAnImage, NotARadiograph, UnreadableImage: if the source gives no film.
         """
+        masks = [masks] if isinstance(masks, str) else masks
         if unknown := set(masks) - set(MASKS):
             raise UsageError(f"masks must be a list of {', '.join(MASKS)}, and has '{min(unknown)}'.")
         self.refuse_demo(source)
         sighting = look_at(self._prepare(read_radiograph(source, self.model.min_size)), self.model)
         film, box, _ = sighting.view
         logits = clean(sighting.logits) if "keep_lungs" in self.model.steps else sighting.logits
-        sides = shared_sides(logits)
+        sides = shared_sides(logits, film.upright_shape, box)
         names = [name for name in logits if name in masks or name == LUNGS]
         upright = enlarge(logits, names, sides, film.upright_shape, box)
         stored = {name: film.to_stored(mask) for name, mask in upright.items()}

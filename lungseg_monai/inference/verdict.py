@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from lungseg_monai.inference.findings import NOT_A_CHEST, Sighting
+from lungseg_monai.inference.findings import MAYBE_NO_CHEST, NOT_A_CHEST, Sighting
 from lungseg_monai.processing.anatomy import HEART, LEFT, LUNGS, RIGHT, Logits
 from lungseg_monai.processing.measurements import side_areas
 
@@ -14,7 +15,8 @@ _LEAST_QUALITY = 0.85
 # Shares of the film inside its borders.
 _NO_LUNG, _LEAST_LUNG, _MOST_LUNG = 0.01, 0.06, 0.7
 _LEAST_BALANCE = 0.3  # the smaller lung's area, in the larger's
-_MOST_CONTACT = 1 / 3  # of the lungs' height
+_MOST_CONTACT = 0.2  # of the lungs' height
+_MOST_DROPPED = 0.05  # of the lungs' area, by cleaning
 
 
 class Status(StrEnum):
@@ -42,9 +44,11 @@ def judge(sighting: Sighting, cleaned: Logits, sides: np.ndarray) -> Verdict:
     sides = sides * (cleaned[LUNGS] > 0) if LUNGS in cleaned else sides
     if np.count_nonzero(sides) < _NO_LUNG * sides.size:
         # A chest that was read inverted or turned may show no lung either.
-        status = Status.REVIEW if doubts else Status.REJECTED
+        status = Status.REVIEW if doubts and MAYBE_NO_CHEST not in doubts else Status.REJECTED
         return Verdict(status, "; ".join([*doubts, "no lung was found"]), quality)
     reasons = [*doubts, *_implausible(sides)]
+    if LUNGS in cleaned and _share_dropped(sighting.logits[LUNGS], cleaned[LUNGS]) > _MOST_DROPPED:
+        reasons.append("a separate piece of what may be lung was left out")
     if quality < _LEAST_QUALITY:
         reasons.append(f"the model is unsure: it expects a Dice below {_LEAST_QUALITY}")
     message = "; ".join(filter(None, [*reasons, sighting.note]))
@@ -56,6 +60,13 @@ def expected_dice(logits: np.ndarray, mask: np.ndarray) -> float:
     balance, area = np.tanh(logits / 2), np.count_nonzero(mask)  # from -1 to 1
     overlap = (area + float(balance[mask].sum())) / 2
     return 2 * overlap / ((balance.size + float(balance.sum())) / 2 + area) if area else 0.0
+
+
+def _share_dropped(found: np.ndarray, kept: np.ndarray) -> float:
+    """Only the box around the lungs counts: a patch on an arm is no loss."""
+    x, y, width, height = cv2.boundingRect((kept > 0).view(np.uint8))
+    box = np.s_[y : y + height, x : x + width]
+    return 1 - np.count_nonzero(kept[box] > 0) / max(1, np.count_nonzero(found[box] > 0))
 
 
 def _implausible(sides: np.ndarray) -> Iterator[str]:

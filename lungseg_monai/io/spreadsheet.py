@@ -33,7 +33,7 @@ def read_csv(path: Path) -> Iterator[dict[str, str]]:
     """Yield the rows of a file from `write_csv`, with its text as it was given."""
     with path.open(newline="", encoding="utf-8-sig", errors="surrogateescape") as file:
         try:
-            rows = ([_as_text(cell) for cell in row] for row in csv.reader(file) if row)
+            rows = ([as_text(cell) for cell in row] for row in csv.reader(file) if row)
             columns = next(rows, [])
             for number, row in enumerate(rows, start=1):
                 if len(row) != len(columns):
@@ -47,5 +47,5 @@ def _as_cell(value: object) -> object:
     return _NEEDS_APOSTROPHE.sub("'", str(value)) if isinstance(value, str | Path) else value
 
 
-def _as_text(cell: str) -> str:
+def as_text(cell: str) -> str:
     return _ADDED_APOSTROPHE.sub("", cell) if "'" in cell else cell

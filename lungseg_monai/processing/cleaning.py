@@ -33,7 +33,7 @@ def keep_largest(logits: np.ndarray, count: int, within: np.ndarray | None = Non
     outlines, _ = cv2.findContours(found, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     largest = sorted(outlines, key=cv2.contourArea, reverse=True)[:count]
     kept = [line for line in largest if cv2.contourArea(line) >= _LEAST_SHARE * cv2.contourArea(largest[0])]
-    filled = cv2.drawContours(np.zeros_like(found), kept, -1, 1, cv2.FILLED)
+    filled = cv2.drawContours(np.zeros(found.shape, np.uint8), kept, -1, 1, cv2.FILLED)
     cleaned, changed = logits.astype(np.float32), filled != found
     cleaned[changed] = np.where(filled[changed], _SURE, -_SURE)
     return cleaned

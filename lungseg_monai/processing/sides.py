@@ -16,10 +16,11 @@ _LEAST_NOTCH = 0.05  # between two apices, in the pair's height
 _SEAM_REACH = 0.2  # of the pair's width, to either side
 
 
-def find_sides(logits: np.ndarray) -> np.ndarray:
+def find_sides(logits: np.ndarray, aspect: float = 1.0) -> np.ndarray:
     """Return 1 where an upright film's logits are positive in the right lung, and 2 in the left.
 
-    Lungs are told apart by how they lie to each other, so the chest need not be in the middle.
+    Lungs are told apart by how they lie to each other, so the chest need not be in the middle. `aspect` is
+    the width over the height of the part of the film that was stretched to the logits' shape.
     """
     found = (logits > 0).view(np.uint8)
     outlines, _ = cv2.findContours(found, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
@@ -27,7 +28,7 @@ def find_sides(logits: np.ndarray) -> np.ndarray:
         return found
 
     def region(chosen: Iterable[int]) -> np.ndarray:
-        filled = np.zeros_like(found)
+        filled = np.zeros(found.shape, np.uint8)
         cv2.drawContours(filled, [outlines[n] for n in chosen], -1, 1, cv2.FILLED)
         return found & filled
 
@@ -38,7 +39,7 @@ def find_sides(logits: np.ndarray) -> np.ndarray:
     seam = None
     if (areas * beside).max() < _LEAST_PARTNER * areas[main]:  # one lung, or two that touch
         in_main = region([main]).view(bool)
-        seam = _find_seam(logits, in_main)
+        seam = _find_seam(logits, in_main, aspect)
         is_left = _is_left_lung(found)
         beside &= (across < 0) == is_left
     if seam is not None:
@@ -68,13 +69,14 @@ def _is_left_lung(lung: np.ndarray) -> bool:
     return place + 0.75 * slant > 0  # each is about 0.2 for a real left lung, and -0.2 for a right one
 
 
-def _find_seam(logits: np.ndarray, region: np.ndarray) -> np.ndarray | None:
+def _find_seam(logits: np.ndarray, region: np.ndarray, aspect: float) -> np.ndarray | None:
     """Return the column, for each row, at which a region is two lungs that touch. None if it is one."""
     first, _, width, height = cv2.boundingRect(region.view(np.uint8))
     tops = region[:, first : first + width].argmax(axis=0)
     depths = tops - np.maximum(np.minimum.accumulate(tops), np.minimum.accumulate(tops[::-1])[::-1])
     has_notch = depths.max() > _LEAST_NOTCH * height
-    if width <= _WIDEST_LUNG * region.shape[1] and not (has_notch and width > _LEAST_PAIR_WIDTH * height):
+    is_wide = width > _WIDEST_LUNG * region.shape[1]
+    if aspect * width <= _LEAST_PAIR_WIDTH * height or not (has_notch or is_wide):
         return None
     centre = first + (np.flatnonzero(depths == depths.max()).mean() if has_notch else (width - 1) / 2)
     off_centre = np.abs(np.arange(region.shape[1]) - centre) / max(_SEAM_REACH * width, 1)

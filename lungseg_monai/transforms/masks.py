@@ -49,8 +49,9 @@ class RestoreMaskd(MapTransform):
         (key,) = self.keys
         film, logits = data["film"], data[key]
         shape = film.layout.turn_pair(data["reference"].lungs.shape if "reference" in data else film.shape)
-        sides = shared_sides(logits) if self.sides else None
-        masks = enlarge(logits, logits, sides, shape, data.get("box", Box()))
+        box = data.get("box", Box())
+        sides = shared_sides(logits, film.upright_shape, box) if self.sides else None
+        masks = enlarge(logits, logits, sides, shape, box)
         return {**data, key: {name: film.to_stored(mask) for name, mask in masks.items()}}
 
 

@@ -15,6 +15,7 @@ from lungseg_monai.cli import main
 from lungseg_monai.datasets import write_phantoms
 from lungseg_monai.inference.batch import workers
 from lungseg_monai.io import read_mask_pixels
+from lungseg_monai.io.spreadsheet import read_csv
 from tests.inference.films import phantom, read_png, save_film, worse_dice
 from tests.inference.tiny_model import write_model
 from tests.io.forms import levels, make_dicom, orientation_exif, save_dicom, write_forms
@@ -240,3 +241,21 @@ def test_workers_that_are_not_forked_give_the_same_rows(predict, monkeypatch):
     forked = predict(save_film(Path("a.png")))
     monkeypatch.setattr(workers, "PROCESSES", multiprocessing.get_context("spawn"))
     assert predict("a.png", out="spawned") == forked
+
+
+def test_the_table_serves_as_a_list(predict):
+    save_film(Path("=1+1.png"))
+    assert predict("=1+1.png") == predict("out/results.csv", out="again")
+
+
+def test_evaluate_takes_each_films_mask_and_names_those_of_earlier_runs(predict, capsys):
+    for name in ("a", "b"):
+        save_film(Path(f"in/{name}.png"))
+    predict("in", out="truth")
+    predict("in", "--format", "overlay")
+    assert main(["evaluate", "out", "truth", "-o", "scores"]) == 2
+    predict("in", "--format", "nifti")
+    predict("in/a.png")
+    assert main(["evaluate", "out", "truth", "-o", "scores"]) == 0
+    assert [float(row["dice"]) for row in read_csv(Path("scores/scores.csv"))] == [1, 1]
+    assert "earlier runs, perhaps of another model: 1" in capsys.readouterr().out

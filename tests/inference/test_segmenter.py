@@ -14,6 +14,7 @@ from lungseg_monai.inference.findings import Sighting, View
 from lungseg_monai.inference.model import find_model
 from lungseg_monai.inference.verdict import expected_dice, judge
 from lungseg_monai.io import NotARadiograph, Radiograph
+from lungseg_monai.processing.cleaning import clean
 from lungseg_monai.processing.geometry import Box
 from lungseg_monai.processing.sides import find_sides
 from tests.inference.films import phantom, worse_dice
@@ -188,3 +189,10 @@ def test_verdicts(logits, status, cause):
     assert cause in verdict.message if cause else not verdict.message
     doubted = judged("it may be mirrored")
     assert doubted.status == "review" and doubted.message.startswith("it may be mirrored")
+
+
+def test_a_lung_in_two_pieces_is_for_review():
+    logits = {"lungs": boxes(RIGHT_LUNG, (15, 60, 57, 88), (63, 80, 57, 88))}
+    view, cleaned = View(Radiograph(FILM, FILM.shape), Box(), FILM), clean(logits)
+    verdict = judge(Sighting(view, logits), cleaned, find_sides(cleaned["lungs"]))
+    assert (verdict.status, "left out" in verdict.message) == ("review", True)

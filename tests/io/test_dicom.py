@@ -151,3 +151,10 @@ def test_a_real_fuji_chest_with_no_preamble():
     assert_is_upright_chest(
         read_radiograph(Path(os.environ["LUNGSEG_TEST_DATA"], "dicom/CR-MONO1-10-chest")).pixels
     )
+
+
+@pytest.mark.parametrize(("side", "mm", "known"), [(256, 0.143, False), (256, 1.4, True), (250, 0.143, True)])
+def test_a_shrunk_secondary_capture_has_no_spacing(side, mm, known):
+    pixels = np.arange(side**2, dtype=np.uint16).reshape(side, side)
+    film = make_dicom(pixels, SOPClassUID=uid.SecondaryCaptureImageStorage, PixelSpacing=[mm, mm])
+    assert read_radiograph(film).spacing == ((mm, mm) if known else None)

@@ -97,3 +97,10 @@ def test_any_logits_are_labelled_exactly_where_restore_finds_lung(logits, shape,
     labels = restore(logits, shape, box, find_sides(logits))
     assert labels.dtype == np.uint8 and labels.max() <= 2
     assert np.array_equal(labels > 0, restore(logits, shape, box))
+
+
+@pytest.mark.parametrize("side", [1, 2])
+def test_a_lung_that_fills_half_a_film_is_not_split(side):
+    for seed in range(6):
+        half = np.hsplit(make_phantom(seed)[1] == side, 2)[side - 1].repeat(2, axis=1)
+        assert len(np.unique(find_sides(logits_of(half), aspect=0.5)[half])) == 1

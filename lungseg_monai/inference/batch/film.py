@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from lungseg_monai.errors import LungsegError
+from lungseg_monai.errors import LungsegError, MachineFault
 from lungseg_monai.inference.batch.outputs import FORMATS, Content, OutputFile, Outputs
 from lungseg_monai.inference.segmenter import Result, Segmenter
 from lungseg_monai.inference.structures import trace_outlines
@@ -23,9 +23,11 @@ _EVERY_FILM_WOULD_FAIL = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 def predict_film(
     segment: Segmenter, outputs: Outputs, out_dir: Path, source: str, files: Sequence[OutputFile]
 ) -> Cells:
-    """Segment a film and write `files`. It raises only if the disk takes no more."""
+    """Segment a film and write `files`. It raises only if every further film would fail too."""
     try:
         result = segment(source, outputs.needed_masks)
+    except MachineFault:
+        raise
     except NotAnImage as error:
         return no_result(Status.SKIPPED, str(error))
     except NotARadiograph as error:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from lungseg_monai.errors import LungsegError
+from lungseg_monai.errors import LungsegError, MachineFault
 from lungseg_monai.inference.batch.workers import PROCESSES, become_child
 from lungseg_monai.inference.model import Model
 
@@ -18,7 +18,7 @@ WORKERS_A_CORE = 2  # one decodes while the other waits for the GPU
 
 _LARGEST_BATCH = 32
 _SECONDS_TO_NOTICE = 0.05  # a worker that has just connected
-_ENDED = "the process that runs the network on the GPU has ended"
+_ENDED = "The process that runs the network on the GPU has ended. The same command finishes the job."
 
 
 @contextmanager
@@ -53,7 +53,7 @@ class _StandIn(Model):
         try:
             self._connection.send(images)
         except (EOFError, OSError):
-            raise LungsegError(_ENDED) from None
+            raise MachineFault(_ENDED) from None
         return _receive(self._connection)
 
 
@@ -61,7 +61,7 @@ def _receive(connection: Connection) -> Any:
     try:
         answer = connection.recv()
     except (EOFError, OSError):
-        raise LungsegError(_ENDED) from None
+        raise MachineFault(_ENDED) from None
     if isinstance(answer, LungsegError):
         raise answer
     return answer

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from lungseg_monai.datasets.tables import NoHeader, read_table, resolve_path
 from lungseg_monai.errors import LungsegError
+from lungseg_monai.io.spreadsheet import as_text
 
 _NAMES = ("imagepath", "path", "filepath", "input", "image", "imageindex", "img", "film", "dicom", "xray")
 _HEADINGS = [name + plural for name in (*_NAMES, "filename", "file") for plural in ("", "s")]
@@ -28,7 +29,12 @@ def read_path_list(file: Path) -> list[Path]:
             cells = [row.cells["path"] for row in read_table(file, {"path": _HEADINGS})]
     if cells is None:
         cells = _read_without_header(file)
-    return [resolve_path(cell, file) for cell in cells if cell]
+    return [resolve_path(_without_guard(cell, file), file) for cell in cells if cell]
+
+
+def _without_guard(cell: str, file: Path) -> str:
+    """lungseg's own tables put an apostrophe before a name that looks like a formula."""
+    return cell if "'" not in cell or _score(cell, file) else as_text(cell)
 
 
 def _starts_with_a_path(file: Path) -> bool:

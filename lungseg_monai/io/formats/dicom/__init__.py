@@ -28,7 +28,7 @@ def from_dataset(dataset: Dataset, min_size: int | None) -> Raster:
     if samples.ndim == 2:
         samples, inverted = greyscale.apply_tags(samples, dataset, inverted)
     unprocessed = code(dataset, "PresentationIntentType") == "FOR PROCESSING"
-    spacing, spacing_source = geometry.spacing(dataset)
+    spacing, spacing_source = geometry.spacing(dataset, shape)
     grid = geometry.grid(dataset, shape)
     return Raster(
         samples,
