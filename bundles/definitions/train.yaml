@@ -160,10 +160,11 @@ train:
     train_handlers: "@train#handlers"
 
 validate:
+  preprocessing: "@train#preprocessing"
   dataset:
     _target_: CacheDataset
     data: "$@data.validation_items()"
-    transform: "@train#preprocessing"
+    transform: "@validate#preprocessing"
     num_workers: "$torch.get_num_threads()"
     copy_cache: false
     progress: false

@@ -83,7 +83,7 @@ def test_weights_of_another_network_are_not_packed(packed, capsys):
 
 def test_export_refuses_a_step_that_it_cannot_repeat(packed, capsys):
     main(["bundle", "copy", "unet"])
-    step = {"_target_": "GaussianSmoothd", "keys": "image"}
+    step = {"_target_": "GaussianSmoothd", "keys": "image", "sigma": 1}
     edit_config("inference.json", lambda config: config["preprocessing"]["transforms"].append(step))
     assert main(["bundle", "export", "unet", "--run", str(packed / "run")]) == 1
     assert "GaussianSmoothd" in capsys.readouterr().err

@@ -42,4 +42,5 @@ class EnlargingConv(nn.Conv2d):
 def unpool(features: Tensor, indices: Tensor) -> Tensor:
     """Undo 2×2 max-pooling. Autocast on a CPU would turn this, and all that follows, into float32."""
     with torch.autocast(features.device.type, enabled=False):
-        return functional.max_unpool2d(features, indices, (2, 2))
+        # `functional.max_unpool2d` checks sizes in a way that TorchScript cannot trace.
+        return torch.ops.aten.max_unpool2d(features, indices, [2 * side for side in features.shape[2:]])
