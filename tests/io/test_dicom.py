@@ -158,3 +158,10 @@ def test_a_shrunk_secondary_capture_has_no_spacing(side, mm, known):
     pixels = np.arange(side**2, dtype=np.uint16).reshape(side, side)
     film = make_dicom(pixels, SOPClassUID=uid.SecondaryCaptureImageStorage, PixelSpacing=[mm, mm])
     assert read_radiograph(film).spacing == ((mm, mm) if known else None)
+
+
+@pytest.mark.parametrize(
+    ("view", "doubted"), [("PA", False), ("LLD", False), ("LL", True), ("LATERAL", True)]
+)
+def test_a_view_that_is_tagged_as_lateral_is_doubted(film, view, doubted):
+    assert bool(read_radiograph(make_dicom(levels(film, 255), ViewPosition=view)).doubts) == doubted

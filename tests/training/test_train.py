@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
+from functools import partialmethod
 from pathlib import Path
 
 import pytest
@@ -221,6 +222,22 @@ def test_two_processes_share_one_run(manifest):
     assert [row["films_seen"] for row in history(folder)] == [16, 32]
     # Two steps an epoch and not four: each process took half of the films.
     assert weights.read_weights(folder / "last.pt").state["bottom.1.num_batches_tracked"] == 4
+
+
+def test_a_compiled_network_trains_to_the_same_weights(manifest, monkeypatch):
+    graphs = []
+
+    def backend(graph, _):  # the real one needs a C++ compiler and a minute
+        graphs.append(graph)
+        return graph
+
+    monkeypatch.setattr(torch.nn.Module, "compile", partialmethod(torch.nn.Module.compile, backend=backend))
+    for compiled in ("false", "true"):
+        settings = TINY | {"epochs": 1, "amp": False, "compile": compiled, "learning_rate": 1e-5}
+        run("train", "unet", manifest=manifest, output_dir=f"run-{compiled}", **settings)
+        assert bool(graphs) == (compiled == "true")
+    states = (weights.read_weights(Path(folder, "model.pt")).state for folder in ("run-false", "run-true"))
+    torch.testing.assert_close(*states, atol=1e-3, rtol=1e-3)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

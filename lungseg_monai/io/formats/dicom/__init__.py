@@ -27,7 +27,11 @@ def from_dataset(dataset: Dataset, min_size: int | None) -> Raster:
     inverted, contradictory = greyscale.polarity(dataset)
     if samples.ndim == 2:
         samples, inverted = greyscale.apply_tags(samples, dataset, inverted)
-    unprocessed = code(dataset, "PresentationIntentType") == "FOR PROCESSING"
+    doubted = {
+        doubts.POLARITY: contradictory,
+        doubts.UNPROCESSED: code(dataset, "PresentationIntentType") == "FOR PROCESSING",
+        doubts.LATERAL: code(dataset, "ViewPosition") in ("LL", "RL", "LAT", "LATERAL"),
+    }
     spacing, spacing_source = geometry.spacing(dataset, shape)
     grid = geometry.grid(dataset, shape)
     return Raster(
@@ -36,7 +40,7 @@ def from_dataset(dataset: Dataset, min_size: int | None) -> Raster:
         inverted=inverted,
         spacing=spacing,
         spacing_source=spacing_source,
-        doubts=(doubts.POLARITY,) * contradictory + (doubts.UNPROCESSED,) * unprocessed,
+        doubts=tuple(doubt for doubt, holds in doubted.items() if holds),
         layout=geometry.layout(dataset, grid),
         grid=grid,
         header=dataset[: min(parsing.PIXEL_TAGS)],
