@@ -62,6 +62,7 @@ class Sighting(NamedTuple):
     logits: Logits
     is_chest: bool = True
     note: str = ""
+    has_findings: bool = False
 
 
 Examine = Callable[[np.ndarray], tuple[Logits, Findings | None]]
@@ -83,7 +84,7 @@ def look_at(view: View, examine: Examine) -> Sighting:
             faults = " and ".join(filter(None, ["is inverted" * inverted, _TURNED[turns]]))
             note = f"the film {faults}, which was allowed for"
     view = view._replace(film=replace(view.film, doubts=_doubts(view.film, found, chest)))
-    return Sighting(view, logits, chest >= _NO_CHEST, note)
+    return Sighting(view, logits, chest >= _NO_CHEST, note, has_findings=True)
 
 
 def _doubts(film: Radiograph, found: Findings, chest: float) -> tuple[str, ...]:

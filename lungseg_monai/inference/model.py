@@ -13,7 +13,7 @@ from lungseg_monai.inference.runtime import CPU, start_session
 from lungseg_monai.processing.anatomy import FINDINGS, HEART, MASKS, Logits
 from lungseg_monai.resources import BUNDLES_DIR
 
-_DEFAULT_BUNDLE = "fvae_tta"
+_DEFAULT_BUNDLE = "lungseg"
 _IN_BUNDLE = Path("models", "model.onnx")
 _STEPS = ("load", "crop_border", "resize", "normalise", "put_right", "keep_lungs", "restore")
 _REQUIRED_STEPS = ("load", "resize", "restore")

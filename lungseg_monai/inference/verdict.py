@@ -11,7 +11,9 @@ from lungseg_monai.inference.findings import MAYBE_NO_CHEST, NOT_A_CHEST, Sighti
 from lungseg_monai.processing.anatomy import HEART, LEFT, LUNGS, RIGHT, Logits
 from lungseg_monai.processing.measurements import side_areas
 
-_LEAST_QUALITY = 0.85
+# The first lies just under the default model's validation films from hospitals. The papers' focal loss
+# gives softer probabilities, and so a lower quality for as good a mask.
+_LEAST_QUALITY, _LEAST_PAPERS_QUALITY = 0.93, 0.85
 # Shares of the film inside its borders.
 _NO_LUNG, _LEAST_LUNG, _MOST_LUNG = 0.01, 0.06, 0.7
 _LEAST_BALANCE = 0.3  # the smaller lung's area, in the larger's
@@ -49,8 +51,8 @@ def judge(sighting: Sighting, cleaned: Logits, sides: np.ndarray) -> Verdict:
     reasons = [*doubts, *_implausible(sides)]
     if LUNGS in cleaned and _share_dropped(sighting.logits[LUNGS], cleaned[LUNGS]) > _MOST_DROPPED:
         reasons.append("a separate piece of what may be lung was left out")
-    if quality < _LEAST_QUALITY:
-        reasons.append(f"the model is unsure: it expects a Dice below {_LEAST_QUALITY}")
+    if quality < (least := _LEAST_QUALITY if sighting.has_findings else _LEAST_PAPERS_QUALITY):
+        reasons.append(f"the model is unsure: it expects a Dice below {least}")
     message = "; ".join(filter(None, [*reasons, sighting.note]))
     return Verdict(Status.REVIEW if reasons else Status.OK, message, quality)
 

@@ -16,7 +16,7 @@ from lungseg_monai.cli import main
 from lungseg_monai.training.weights import read_weights
 from tests.bundles import BUNDLES, BUNDLES_DIR, run
 
-SHIPPED = ["fvae_tta", "resunetpp"]
+SHIPPED = ["fvae_tta", "lungseg", "resunetpp"]
 
 
 def test_no_generated_file_is_stale():
@@ -40,12 +40,14 @@ def test_monai_loads_the_shipped_weights_whole(bundle, workflow_type):
     weights = read_weights(BUNDLES_DIR / bundle / "models" / "model.pt")
     assert not network.training
     torch.testing.assert_close(network.state_dict(), weights.state, atol=0, rtol=0)
-    assert weights.record.trained_on == ["montgomery", "shenzhen"]
+    assert bundle == "lungseg" or weights.record.trained_on == ["montgomery", "shenzhen"]
+    assert not {"openist", "covid_radiologist"} & set(weights.record.trained_on)
     assert list(Path().iterdir()) == []
 
 
 def test_all_weights_together_stay_small():
     assert 0 < sum(path.stat().st_size for path in BUNDLES_DIR.glob("*/models/*")) < 40e6
+    assert sum(path.stat().st_size for path in BUNDLES_DIR.glob("lungseg/models/*")) < 10e6
 
 
 def test_copying_never_overwrites(capsys):
@@ -81,7 +83,8 @@ def test_the_bundle_and_its_export_give_the_same_mask(bundle):
     """On a film that is MONOCHROME1, not square and not symmetric."""
     film = files("data_store") / "data" / "RG1_UNCR.dcm"
     run("inference", bundle, dataset_dir=film, output_dir="masks")
-    by_bundle, by_export = np.array(Image.open("masks/RG1_UNCR.dcm.png")), Segmenter(bundle)(film).lungs
+    path = Path("masks", "lungs" * (bundle == "lungseg"), "RG1_UNCR.dcm.png")
+    by_bundle, by_export = np.array(Image.open(path)), Segmenter(bundle)(film).lungs
     assert by_bundle.shape == by_export.shape == (1955, 1841)
     assert all((by_bundle == side).mean() > 0.08 for side in (1, 2))
     assert (by_bundle != by_export).mean() < 1e-5

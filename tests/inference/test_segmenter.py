@@ -110,12 +110,12 @@ def test_models_are_found_by_name_folder_or_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(model_module, "BUNDLES_DIR", tmp_path / "package")
     default, own = (
-        write_model(tmp_path / f"package/{name}/models/model.onnx") for name in ("fvae_tta", "unet")
+        write_model(tmp_path / f"package/{name}/models/model.onnx") for name in ("lungseg", "unet")
     )
-    local = write_model(tmp_path / "bundles/fvae_tta/models/model.onnx")
+    local = write_model(tmp_path / "bundles/lungseg/models/model.onnx")
     (tmp_path / "bundles/segnet/configs").mkdir(parents=True)
     (tmp_path / "bundles/segnet/configs/metadata.json").touch()
-    found = [find_model(name).resolve() for name in (None, "fvae_tta", "unet", "package/fvae_tta", local)]
+    found = [find_model(name).resolve() for name in (None, "lungseg", "unet", "package/lungseg", local)]
     assert found == [default, local, own, default, local]
     for name, cause in [("segnet", "bundle export"), ("segnt", "mean 'segnet'"), ("a.onnx", "neither")]:
         with pytest.raises(UsageError, match=cause):

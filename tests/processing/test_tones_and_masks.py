@@ -43,7 +43,9 @@ def test_the_three_masks_agree_at_any_size(seed):
     noise = np.random.default_rng(seed).standard_normal((3, 6, 6)).astype(np.float32)
     maps = [cv2.resize(part, (48, 48), interpolation=cv2.INTER_CUBIC) for part in noise]
     cleaned = clean(dict(zip(("lungs", "whole_lungs", "heart"), maps, strict=True)))
-    lungs, whole, heart = enlarge(cleaned, cleaned, shared_sides(cleaned, (1, 1), Box()), (333, 517), Box()).values()
+    lungs, whole, heart = enlarge(
+        cleaned, cleaned, shared_sides(cleaned, (1, 1), Box()), (333, 517), Box()
+    ).values()
     assert lungs.any()
     assert whole[lungs > 0].all()
     assert (whole == lungs)[lungs > 0].mean() > 0.99  # within half a cell of a seam, the sides may differ

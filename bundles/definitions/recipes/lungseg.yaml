@@ -38,4 +38,4 @@ metadata:
   label_classes: a channel for each of lungs, whole lungs and heart; 1 is inside
   pred_classes: a channel of logits for each of lungs, whole lungs and heart; positive is inside
   network_data_format#outputs#pred#num_channels: 3
-choices: []
+card: lungseg_card.md
