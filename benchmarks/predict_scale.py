@@ -79,6 +79,7 @@ def main() -> int:
                 f"{films}",
                 f"-o{out}",
                 "-q",
+                "--keep-rejected",  # a model may not take phantoms for chests
                 *options,
             ]
             first, again = measure(command), measure(command)
