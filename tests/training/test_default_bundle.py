@@ -47,7 +47,7 @@ def test_fine_tuning_on_lungs_alone_keeps_the_other_masks(manifest):
     assert main(["bundle", "export", "lungseg", "--run", "run", "-o", "tuned.onnx"]) == 0
     before, after = (Segmenter(model)(FILMS / "RG1_UNCR.dcm") for model in (None, "tuned.onnx"))
     assert worse_dice(before.whole_lungs, after.whole_lungs) > 0.95
-    assert after.heart.sum() == pytest.approx(before.heart.sum(), rel=0.1)
+    assert after.heart.mean() == pytest.approx(before.heart.mean(), rel=0.1)
 
 
 def test_the_bundle_refuses_a_leg():
