@@ -163,7 +163,7 @@ class Benchmark:
 
     def train(self) -> Iterator[str]:
         on_gpu = self.args.device != "cpu"
-        for preset, films in (("cpu", 624 if on_gpu else 312), ("paper", 633 if on_gpu else 12)):
+        for preset, films in (("cpu", 624 if on_gpu else 312), ("paper", 633 if on_gpu else 6)):
             manifest = apart("training.write_set", self.folder(), films)
             run = manifest, preset, self.args.device, films
             (ours, in_network), stock = (apart(f"training.time_{side}", *run) for side in ("bundle", "stock"))
