@@ -68,7 +68,7 @@ def _share_dropped(found: np.ndarray, kept: np.ndarray) -> float:
     """Only the box around the lungs counts: a patch on an arm is no loss."""
     x, y, width, height = cv2.boundingRect((kept > 0).view(np.uint8))
     box = np.s_[y : y + height, x : x + width]
-    return 1 - np.count_nonzero(kept[box] > 0) / max(1, np.count_nonzero(found[box] > 0))
+    return 1 - np.count_nonzero(kept[box] > 0) / max(1, int(np.count_nonzero(found[box] > 0)))
 
 
 def _implausible(sides: np.ndarray) -> Iterator[str]:
