@@ -15,7 +15,7 @@ from lungseg_monai import transforms
 from lungseg_monai.datasets import make_phantom
 from lungseg_monai.errors import LungsegError
 from lungseg_monai.inference.model_info import FINDINGS_NAME, INPUT_NAME, OUTPUT_NAME, ModelInfo
-from lungseg_monai.io.atomic import atomic_path
+from lungseg_monai.io.atomic import write_bytes
 from lungseg_monai.training.weights import Weights, fingerprint
 
 _Steps = dict[Any, tuple[str, list[str]]]
@@ -71,8 +71,7 @@ def export_onnx(bundle_root: Path, weights: Weights, path: Path) -> None:
     onnx.helper.set_model_props(model, info.to_metadata())
     content = model.SerializeToString()
     _check_equal(network, content, films)
-    with atomic_path(path) as partial:
-        partial.write_bytes(content)
+    write_bytes(path, content)
 
 
 def phantom_batch(size: int) -> torch.Tensor:

@@ -8,7 +8,7 @@ from lungseg_monai.bundling.export import export_onnx
 from lungseg_monai.bundling.model_card import describe_network, with_weights
 from lungseg_monai.bundling.scores import SCORES_FILE, find_scores
 from lungseg_monai.errors import UsageError
-from lungseg_monai.io.atomic import atomic_path
+from lungseg_monai.io.atomic import write_bytes
 from lungseg_monai.training.weights import read_weights
 
 
@@ -38,8 +38,7 @@ def sync(bundles_dir: Path) -> list[Path]:
     files = generated_files(bundles_dir)
     stale = [path for path, text in files.items() if not path.is_file() or path.read_bytes() != text.encode()]
     for path in stale:
-        with atomic_path(path) as partial:
-            partial.write_bytes(files[path].encode())
+        write_bytes(path, files[path].encode())
     return stale
 
 
@@ -51,5 +50,4 @@ def ship(bundles_dir: Path, run: Path) -> None:
         raise UsageError(f"{run} is a demo or has not been evaluated, so it cannot be shipped.")
     export_onnx(root, weights, root / "models" / "model.onnx")
     shutil.copyfile(weights.path, root / "models" / "model.pt")
-    with atomic_path(root / SCORES_FILE) as partial:
-        partial.write_text(as_json(scores))
+    write_bytes(root / SCORES_FILE, as_json(scores).encode())

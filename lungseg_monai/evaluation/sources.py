@@ -26,11 +26,10 @@ from lungseg_monai.errors import LungsegError, UsageError
 from lungseg_monai.evaluation.pairing import bare_stem, has_image_extension
 from lungseg_monai.io import find_files, read_mask_pixels, read_radiograph
 from lungseg_monai.io.spreadsheet import read_csv
-
-LUNGS, WHOLE_LUNGS = "lungs", "whole_lungs"
+from lungseg_monai.processing.anatomy import HEART, LUNGS, WHOLE_LUNGS
 
 # The folders that `lungseg predict` writes beside results.csv.
-_OWN_FOLDERS = {"lungs": LUNGS, "whole-lungs": WHOLE_LUNGS, "heart": "heart"}
+_OWN_FOLDERS = {"lungs": LUNGS, "whole-lungs": WHOLE_LUNGS, "heart": HEART}
 _OWN_LABELS = parse_labels("right=1,left=2")
 _FORMATS_WITH_SPACING = (".nii", ".gz", ".mha", ".mhd", ".nrrd", ".dcm")
 
