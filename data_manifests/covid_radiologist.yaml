@@ -10,6 +10,7 @@ by_hand: >-
   and draw the outlines as masks (1 the patient's left lung, 2 the right), to make
   covid_radiologist/images/NAME.jpg and covid_radiologist/masks/NAME.png
 splits: covid_radiologist.csv  # patients are numbered as in the collection, and in covid_v7
+trainable_group: odd  # by patient number
 layouts:
   # Plain copies. Other people's masks exist for these films, so the folder must bear the set's name.
   - image: covid_radiologist/images/{id}.*

@@ -80,9 +80,9 @@ def training_settings(
     if "resume" in given:
         values = _resumed(bundle, given, situation)
     else:
-        if "teacher" in typed and "weights" in given:  # or it would forget the masks that the new films lack
-            given.setdefault("teacher", [given["weights"]])
         values = _fresh(bundle, Path(str(bundle_root)), presets, given, device)
+        if "teacher" in typed and "weights" in given:  # or it would forget the masks that the new films lack
+            values.setdefault("teacher", [given["weights"]])
     teachers = tuple(
         runs.find_weights(path, bundle, Path(str(bundle_root))) for path in values.get("teacher", [])
     )

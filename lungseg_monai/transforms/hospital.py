@@ -107,9 +107,11 @@ class RandDegraded(BatchAugmentation):
         size = np.array(film.shape[-2:])
         centre, half = self.R.rand(2) * size, self.R.uniform(0.08, 0.45, 2) * size
         (top, left), (bottom, right) = np.maximum(centre - half, 0).astype(int), (centre + half).astype(int)
-        covered = film.clone()
-        covered[..., top:bottom, left:right] = self.R.choice((0.1, 0.9, self.R.rand()))
-        return covered
+        hidden = torch.zeros_like(film, dtype=torch.bool)
+        hidden[..., top:bottom, left:right] = True
+        if self.R.rand() < 0.5:  # or only straight edges would give a cover away
+            hidden = self.smooth_field(self.R.randint(3, 6), film) > self.R.uniform(0.2, 0.8)
+        return film.masked_fill(hidden, self.R.choice((0.1, 0.9, self.R.rand(), self.R.rand())))
 
 
 def write_text(canvas: np.ndarray, random: np.random.RandomState, letters: int) -> None:

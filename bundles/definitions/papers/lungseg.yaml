@@ -1,6 +1,8 @@
-# The default model has no paper. This is the recipe of its shipped weights.
+# The default model has no paper. This is its full recipe.
 settings: {image_size: 256, width: 16, epochs: 40, films_per_epoch: 4000, batch_size: 8, learning_rate: 0.01, kl_weight: 0}
 network: {}
+sets: [montgomery, shenzhen, jsrt/odd, covid_v7, paediatric_v7, unlabelled, not_frontal_chest]
+redraw: [shenzhen]
 repeats: {montgomery: 4, jsrt: 5, covid_v7: 3, paediatric_v7: 5, not_frontal_chest: 2, not_frontal_chest/lateral: 5}
 optimizer: {_target_: lungseg_monai.training.ConvMuon, _mode_: callable, weight_decay: 0.01}
 schedule: {warmup: 0.03, decay: true}

@@ -15,6 +15,25 @@ presets: # each is the paper preset, with these changes
     optimizer: {_target_: torch.optim.AdamW, _mode_: callable}
     augmentations#0#prob: 0
     augmentations#7#misplace: 0
+  # Follows a teacher or paper run. It moves adults' whole lungs from V7's outlines to the radiologists'.
+  restyle:
+    settings#epochs: 1
+    settings#films_per_epoch: 4000
+    settings#learning_rate: 0.002
+    settings#teacher: []
+    sets: [montgomery, jsrt/odd, covid_radiologist/odd, paediatric_v7, not_frontal_chest]
+    repeats: {montgomery: 2, jsrt: 3, covid_radiologist: 14, paediatric_v7: 4}
+    augmentations#3#prob: 0.04
+    augmentations#6#prob: 0.04
+  # Follows a restyle run, with restyled teachers. It made the shipped weights.
+  refine:
+    settings#learning_rate: 0.02
+    sets: [montgomery, shenzhen, jsrt/odd, covid_v7, covid_radiologist/odd, paediatric_v7, unlabelled, not_frontal_chest]
+    redraw: [shenzhen, covid_v7]
+    repeats#jsrt: 7
+    repeats#covid_radiologist: 8
+    repeats#paediatric_v7: 6
+    augmentations#3#prob: 0.08
   demo:
     settings#image_size: 128
     settings#epochs: 8
@@ -22,7 +41,7 @@ presets: # each is the paper preset, with these changes
 train:
   teacher: null
   settings#teacher: "@teacher"
-  data#default_sets: [montgomery, shenzhen, jsrt/odd, covid_v7, paediatric_v7, unlabelled, not_frontal_chest]
+  data#default_sets: "$@recipe['sets']"
   data#several_masks: true
   network#arguments: "$@recipe['network'] | {'masks': @data.outputs}"
   loss: "$@recipe['loss']"
@@ -31,7 +50,7 @@ prepare:
     _target_: lungseg_monai.transforms.FillMasksd
     keys: [image, label]
     teachers: {_target_: lungseg_monai.training.teacher_networks, definition: "@network_def", settings: "@settings"}
-    redraw: [shenzhen]
+    redraw: "$@recipe['redraw']"
   evaluate: &put_right {_target_: lungseg_monai.transforms.PutRightd, keys: image, network: "@network"}
   inference: *put_right
 metadata:
