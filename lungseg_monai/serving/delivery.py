@@ -5,7 +5,8 @@ import ssl
 from pathlib import Path
 from typing import Any, Protocol
 
-from pydicom import dcmread, uid
+from pydicom import Dataset, dcmread, uid
+from pydicom.filereader import read_file_meta_info
 from pynetdicom.association import Association
 
 from lungseg_monai.errors import LungsegError
@@ -90,14 +91,8 @@ class Remote:
     def send(self, file: Path) -> None:
         self.open()
         assert self._association
-        dataset = dcmread(file)
-        contexts = self._association.accepted_contexts
-        syntaxes = [cx.transfer_syntax[0] for cx in contexts if cx.abstract_syntax == dataset.SOPClassUID]
-        if not syntaxes:
-            raise Undelivered(f"the destination does not take {dataset.SOPClassUID.name}; see --format")
-        if dataset.file_meta.TransferSyntaxUID.is_compressed and uid.RLELossless not in syntaxes:
-            dataset.decompress(decoding_plugin="pydicom", generate_instance_uid=False)
-        status = self._association.send_c_store(dataset).get("Status")
+        sendable = _in_accepted_syntax(file, self._association)
+        status = self._association.send_c_store(sendable).get("Status")
         if status is None:
             self._association.abort()
             self._association = None
@@ -109,6 +104,21 @@ class Remote:
         if self._association:
             self._association.release()
         self._association = None
+
+
+def _in_accepted_syntax(file: Path, association: Association) -> Path | Dataset:
+    """Return the file itself where its bytes can go as they are, which saves decoding and encoding it."""
+    meta = read_file_meta_info(file)
+    kind, contexts = meta.MediaStorageSOPClassUID, association.accepted_contexts
+    syntaxes = [context.transfer_syntax[0] for context in contexts if context.abstract_syntax == kind]
+    if not syntaxes:
+        raise Undelivered(f"the destination does not take {kind.name}; see --format")
+    if meta.TransferSyntaxUID in syntaxes:
+        return file
+    dataset = dcmread(file)
+    if meta.TransferSyntaxUID.is_compressed:
+        dataset.decompress(decoding_plugin="pydicom", generate_instance_uid=False)
+    return dataset
 
 
 def _why_not(association: Association, tls: bool) -> str:

@@ -16,6 +16,7 @@ _CONNECT_TIMEOUT = 10
 
 def application_entity(title: str) -> AE:
     _config.LOG_HANDLER_LEVEL = "none"  # it would describe each PDU, for a log that nobody sees
+    _config.STORE_SEND_CHUNKED_DATASET = True  # a path is sent without being decoded
     entity = AE(title)
     entity.implementation_class_uid = IMPLEMENTATION_UID
     entity.implementation_version_name = IMPLEMENTATION_NAME
