@@ -26,7 +26,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))  # for the tests' peers
 
 from lungseg_monai.io import read_radiograph
 from tests.inference.tiny_model import write_model
-from tests.io.forms import levels, make_dicom, save_dicom
+from tests.io.dicoms import levels, make_dicom, save_dicom
 from tests.serving.peers import Archive, Node, pixels, source_of, storescu, until
 
 SENDERS, LEAST_RATIO, PATIENCE = 4, 0.5, 3600
@@ -51,11 +51,7 @@ def running(folder: Path, options: list[str], count: int) -> Iterator[tuple[Node
     with ExitStack() as stack:
         archive = Archive().start()
         stack.callback(archive.stop)
-        archive.keep = lambda event: (
-            source_of(event.dataset),
-            event.dataset.Modality,
-            event.dataset.SOPInstanceUID,
-        )
+        archive.keep = lambda event: event.request.AffectedSOPInstanceUID
         node = Node(folder, "--destination", archive.address, "--max-backlog", 2 * count, *options)
         stack.callback(node.kill)
         yield node.start(), archive
@@ -86,6 +82,11 @@ def sending(node: Node, files: list[Path]) -> Iterator[None]:
 def check_faults(folder: Path, films: dict[Path, str], options: list[str]) -> dict[str, bool]:
     files = list(films)
     with running(folder, options, len(files)) as (node, archive):
+        archive.keep = lambda event: (
+            source_of(event.dataset),
+            event.dataset.Modality,
+            event.dataset.SOPInstanceUID,
+        )
 
         def restart() -> None:
             node.kill()

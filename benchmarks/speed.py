@@ -72,6 +72,12 @@ def floor(path: Path, decoders: tuple[str, ...]) -> tuple[float, str]:
         return 1 / sum(1 / job.result() for job in jobs), fastest
 
 
+def all_masks(segment: Segmenter, film: Path) -> int:
+    """A result fills each mask only when it is read."""
+    result = segment(film)
+    return result.lungs.size + result.whole_lungs.size + result.heart.size
+
+
 class Benchmark:
     def __init__(self, scratch: Path, args: argparse.Namespace) -> None:
         self.scratch, self.args = scratch, args
@@ -114,7 +120,7 @@ class Benchmark:
             ours = self.predict_seconds(name, CORES * KINDS[name].count)
             segment(films[0])
             with ThreadPoolExecutor(CORES) as pool:
-                python = seconds(list, pool.map(lambda film: segment(film).status, films * CORES)) / CORES
+                python = seconds(list, pool.map(partial(all_masks, segment), films * CORES)) / CORES
             yield (
                 f"| {name} | {1000 * least:.1f} ({decoder}) | {1000 * ours:.1f} | {ours / least:.2f} | "
                 f"{peer / ours:.1f} | {1000 * python / len(films):.1f} | {1000 * bundle / len(films):.0f} |"

@@ -1,6 +1,5 @@
 """Where the bundles and data manifests that come with the package lie."""
 
-from importlib import metadata
 from pathlib import Path
 
 PACKAGE_DIR = Path(__file__).resolve().parent
@@ -14,4 +13,6 @@ MANIFESTS_DIR = _ROOT / "data_manifests"
 def read_licence() -> bytes:
     if (_ROOT / "LICENSE").is_file():
         return (_ROOT / "LICENSE").read_bytes()
+    from importlib import metadata  # slow to import, and `predict` needs this module
+
     return (metadata.distribution("lungseg_monai").read_text("licenses/LICENSE") or "").encode()

@@ -44,9 +44,10 @@ def _count_or_all(text: str) -> float:
 
 
 def run(args: argparse.Namespace) -> None:
+    from lungseg_monai.io.result_names import TABLE_NAME
     from lungseg_monai.review.page import Options, write_page
 
-    out = args.results.parent if args.results.name == "results.csv" else args.results
+    out = args.results.parent if args.results.name == TABLE_NAME else args.results
     summary = write_page(out, Options(args.output, args.films, args.pictures, args.workers, args.quiet))
     if not args.quiet:
         print("\n".join(_describe(summary)).encode(errors="replace").decode())

@@ -87,7 +87,7 @@ def score_film(
     message = ""
     if mask.shape != reference.shape:
         message = "Resized from {}×{} to {}×{} (rows × columns).".format(*mask.shape, *reference.shape)
-        mask = restore(mask - np.float32(0.5), reference.shape, Box()).view(bool)
+        mask = restore(mask - np.float32(0.5), reference.shape, Box()).pixels().view(bool)
     status = Status.MISSING if predicted is None else Status.OK if mask.any() else Status.EMPTY
     figures: dict[str, Any] = overlap_scores(*count_pixels(mask, reference))
     figures |= _distances(mask, reference, spacing)

@@ -25,11 +25,11 @@ from lungseg_monai.datasets.public import public_sets
 from lungseg_monai.errors import LungsegError, UsageError
 from lungseg_monai.evaluation.pairing import bare_stem, has_image_extension
 from lungseg_monai.io import find_files, read_mask_pixels, read_radiograph
+from lungseg_monai.io.result_names import STATE_NAME, TABLE_NAME, mask_folder
 from lungseg_monai.io.spreadsheet import read_csv
-from lungseg_monai.processing.anatomy import HEART, LUNGS, WHOLE_LUNGS
+from lungseg_monai.processing.anatomy import HEART, LUNGS, MASKS, WHOLE_LUNGS
 
-# The folders that `lungseg predict` writes beside results.csv.
-_OWN_FOLDERS = {"lungs": LUNGS, "whole-lungs": WHOLE_LUNGS, "heart": HEART}
+_OWN_FOLDERS = {mask_folder(mask): mask for mask in MASKS}
 _OWN_LABELS = parse_labels("right=1,left=2")
 _FORMATS_WITH_SPACING = (".nii", ".gz", ".mha", ".mhd", ".nrrd", ".dcm")
 
@@ -66,11 +66,11 @@ def find_masks(path: Path, meaning: str | None) -> MaskFiles:
     """Return the masks at `path`. Of lungseg's own output, return those of `meaning`."""
     if not path.exists():
         raise UsageError(f"{path} does not exist.")
-    if (path / "results.csv").is_file():
-        folders = sorted(("lungs", "whole-lungs"), key=lambda name: _OWN_FOLDERS[name] != meaning)
+    if (path / TABLE_NAME).is_file():
+        folders = map(mask_folder, sorted((LUNGS, WHOLE_LUNGS), key=lambda mask: mask != meaning))
         if own := next((path / name for name in folders if (path / name).is_dir()), None):
             path = own
-        elif (path / ".lungseg").is_dir():
+        elif (path / STATE_NAME).is_dir():
             raise UsageError(f"{path} holds no masks of lungs. Run predict with --format png or nifti.")
     if path.is_file():
         paths = {PurePath(path.name): path}
@@ -80,8 +80,8 @@ def find_masks(path: Path, meaning: str | None) -> MaskFiles:
         raise UsageError(f"{path} holds no masks.")
 
     for folder in (path.resolve(), *path.resolve().parents):
-        if folder.name in _OWN_FOLDERS and (folder.parent / "results.csv").is_file():
-            if folder.name == "heart":
+        if folder.name in _OWN_FOLDERS and (folder.parent / TABLE_NAME).is_file():
+            if _OWN_FOLDERS[folder.name] == HEART:
                 raise UsageError(f"{path} holds masks of the heart, and only lungs are scored.")
             return _own_masks(paths, folder)
     return MaskFiles(paths)
@@ -95,7 +95,7 @@ def _own_masks(paths: dict[PurePath, Path], folder: Path) -> MaskFiles:
     as_png = {film(name) for name in paths if name.suffix == ".png"}
     paths = {name: file for name, file in paths.items() if name.suffix == ".png" or film(name) not in as_png}
     meaning = _OWN_FOLDERS[folder.name]
-    rows = read_csv(folder.parent / "results.csv")
+    rows = read_csv(folder.parent / TABLE_NAME)
     listed = {film(folder.parent / row.get(f"{meaning}_mask", "")) for row in rows}
     earlier = sum(film(file.resolve()) not in listed for file in paths.values())
     return MaskFiles(paths, meaning, _OWN_LABELS, earlier)

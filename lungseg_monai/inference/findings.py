@@ -108,11 +108,4 @@ def _put_right(view: View, turns: int, inverted: bool) -> View:
     pixels, image = step.to_upright(film.pixels), step.to_upright(image)
     if inverted:
         pixels, image = -pixels if pixels.dtype.kind == "f" else cv2.bitwise_not(pixels), 1 - image
-    return View(replace(film, pixels=pixels, layout=film.layout.then(step)), _turn_box(box, step), image)
-
-
-def _turn_box(box: Box, step: Layout) -> Box:
-    (top, bottom), (left, right) = step.turn_pair(((box.top, box.bottom), (box.left, box.right)))
-    top, bottom = (1 - bottom, 1 - top) if step.flip_rows else (top, bottom)
-    left, right = (1 - right, 1 - left) if step.flip_columns else (left, right)
-    return Box(top, left, bottom, right)
+    return View(replace(film, pixels=pixels, layout=film.layout.then(step)), step.box_to_upright(box), image)

@@ -1,15 +1,16 @@
 """An exported network, found by name and run on ONNX Runtime."""
 
 import hashlib
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from lungseg_monai.devices import CPU
 from lungseg_monai.errors import LungsegError, UsageError, did_you_mean
 from lungseg_monai.inference.findings import Findings
 from lungseg_monai.inference.model_info import FINDINGS_NAME, INPUT_NAME, OUTPUT_NAME, ModelInfo
-from lungseg_monai.inference.runtime import CPU, start_session
+from lungseg_monai.inference.runtime import Session
 from lungseg_monai.processing.anatomy import FINDINGS, HEART, MASKS, Logits
 from lungseg_monai.resources import BUNDLES_DIR
 
@@ -52,46 +53,38 @@ class Model:
     Attributes:
         steps: the settings of each step that the model has, by its name.
         digest: tells this model from any other, whatever its name and version.
+        run: gives the graph's outputs for a batch. Another process may stand in for it.
     """
 
     def __init__(self, content: bytes, threads: int | None = None, device: str = CPU) -> None:
-        self.content, self._placement = content, (threads, device)
-        self._session = start_session(content, threads, device)
-        self.digest = hashlib.sha256(content).hexdigest()
-        self.info = ModelInfo.from_metadata(self._session.get_modelmeta().custom_metadata_map)
+        session = Session(content, threads, device)
+        self.run: Callable[[np.ndarray], dict[str, np.ndarray]] = session
+        self.content, self.digest = content, hashlib.sha256(content).hexdigest()
+        self.info = ModelInfo.from_metadata(session.metadata)
         try:
             steps = [*self.info.preprocessing, *self.info.postprocessing]
             self.steps = {step["step"]: step for step in steps}
             self.min_size, self.size = self.steps["load"]["min_size"], int(self.steps["resize"]["size"])
-            self._output_names = [OUTPUT_NAME, *[FINDINGS_NAME] * ("put_right" in self.steps)]
-            self._check([step["step"] for step in steps])
+            self._check([step["step"] for step in steps], session)
         except (KeyError, TypeError, ValueError) as error:
             raise LungsegError("the model's description of itself is damaged") from error
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Let other processes have the model: a session itself cannot be pickled."""
-        return Model, (self.content, *self._placement)
-
     def __call__(self, image: np.ndarray) -> tuple[Logits, Findings | None]:
         """Return what the network makes of a float32 image of `size` × `size`."""
-        logits, *findings = self.run(image[None, None])
+        outputs = self.run(image[None, None])
+        logits = outputs[OUTPUT_NAME]
         if logits.shape != (1, len(self.info.outputs), *image.shape) or not np.isfinite(logits).all():
             raise LungsegError("the model's output is not a finite map of each of its masks")
         maps = dict(zip(self.info.outputs, logits[0], strict=True))
-        return maps, Findings.from_logits(findings[0][0]) if findings else None
+        return maps, Findings.from_logits(outputs[FINDINGS_NAME][0]) if "put_right" in self.steps else None
 
-    def run(self, images: np.ndarray) -> list[np.ndarray]:
-        """Return the graph's outputs for a batch."""
-        return self._session.run(self._output_names, {INPUT_NAME: images})
-
-    def _check(self, steps: list[str]) -> None:
+    def _check(self, steps: list[str], session: Session) -> None:
         if steps != [name for name in _STEPS if name in steps or name in _REQUIRED_STEPS]:
             raise LungsegError(f"the model has the steps {steps}, which this lungseg_monai cannot repeat")
         outputs = set(self.info.outputs)
         if not outputs <= set(MASKS) or outputs <= {HEART}:
             raise LungsegError(f"the model gives {self.info.outputs}, which this lungseg_monai cannot use")
-        inputs = {node.name: node.shape[1:] for node in self._session.get_inputs()}
-        given = {node.name: node.shape[1:] for node in self._session.get_outputs()}
-        has_findings = FINDINGS_NAME not in self._output_names or given.get(FINDINGS_NAME) == [len(FINDINGS)]
-        if inputs != {INPUT_NAME: [1, self.size, self.size]} or OUTPUT_NAME not in given or not has_findings:
+        has_findings = "put_right" not in steps or session.outputs.get(FINDINGS_NAME) == [len(FINDINGS)]
+        has_input = session.inputs == {INPUT_NAME: [1, self.size, self.size]}
+        if not (has_input and has_findings and OUTPUT_NAME in session.outputs):
             raise LungsegError("the model's graph does not fit its description of itself")

@@ -1,22 +1,39 @@
 """ONNX Runtime sessions, on the CPU or a CUDA GPU."""
 
 import io
-import re
 import warnings
 from contextlib import redirect_stdout
+from typing import Any
 
 import cv2
+import numpy as np
 import onnxruntime
 
+from lungseg_monai.devices import gpu_number
 from lungseg_monai.errors import LungsegError, UsageError
-
-CPU = "cpu"
+from lungseg_monai.inference.model_info import INPUT_NAME
 
 _CUDA = "CUDAExecutionProvider"
 _FATAL_ONLY = 4  # ONNX Runtime would also print each error that it raises
 
 
-def start_session(content: bytes, threads: int | None, device: str) -> onnxruntime.InferenceSession:
+class Session:
+    """Runs a model's graph on batches. It can be pickled, which ONNX Runtime's own session cannot."""
+
+    def __init__(self, content: bytes, threads: int | None, device: str) -> None:
+        self._arguments, self._session = (content, threads, device), _start(content, threads, device)
+        self.metadata = self._session.get_modelmeta().custom_metadata_map
+        self.inputs = {node.name: node.shape[1:] for node in self._session.get_inputs()}
+        self.outputs = {node.name: node.shape[1:] for node in self._session.get_outputs()}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Session, self._arguments
+
+    def __call__(self, images: np.ndarray) -> dict[str, np.ndarray]:
+        return dict(zip(self.outputs, self._session.run(None, {INPUT_NAME: images}), strict=True))
+
+
+def _start(content: bytes, threads: int | None, device: str) -> onnxruntime.InferenceSession:
     gpu = find_gpu(device)
     onnxruntime.disable_telemetry_events()  # on Windows, where the environment variable does nothing
     options = onnxruntime.SessionOptions()
@@ -35,14 +52,12 @@ def start_session(content: bytes, threads: int | None, device: str) -> onnxrunti
 
 def find_gpu(device: str) -> int | None:
     """Return the number of the GPU that a device's name means, or None for the CPU."""
-    if not (match := re.fullmatch(r"cpu|(cuda)(?::(\d{1,4}))?", str(device).strip().lower())):
-        raise UsageError(f"The device must be cpu, cuda or cuda:N, not '{device}'.")
-    if match[1] and _CUDA not in onnxruntime.get_available_providers():
+    if (number := gpu_number(device)) is not None and _CUDA not in onnxruntime.get_available_providers():
         raise UsageError(
             f"The device {device} needs an NVIDIA GPU and ONNX Runtime's GPU build: "
             "pip uninstall onnxruntime, then pip install 'onnxruntime-gpu[cuda,cudnn]'."
         )
-    return int(match[2] or 0) if match[1] else None
+    return number
 
 
 def _start_on_gpu(

@@ -3,23 +3,26 @@
 import os
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from lungseg_monai.devices import CPU
 from lungseg_monai.errors import LungsegError, UsageError
 from lungseg_monai.inference.findings import View, look_at
+from lungseg_monai.inference.masks import stored_masks
 from lungseg_monai.inference.model import Model, find_model
-from lungseg_monai.inference.runtime import CPU
 from lungseg_monai.inference.verdict import Status, judge
 from lungseg_monai.io import Radiograph, read_radiograph
-from lungseg_monai.processing.anatomy import HEART, LUNGS, MASKS
+from lungseg_monai.processing.anatomy import HEART, LUNGS, MASKS, WHOLE_LUNGS
 from lungseg_monai.processing.cleaning import clean
-from lungseg_monai.processing.enlarging import enlarge, shared_sides
+from lungseg_monai.processing.enlarging import shared_sides
 from lungseg_monai.processing.geometry import Box, find_content, resize
 from lungseg_monai.processing.intensity import normalise
 from lungseg_monai.processing.measurements import Measurements, cardiothoracic_ratio, measure
+from lungseg_monai.processing.runs import Runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,7 @@ class Result:
         whole_lungs: the same, with the lung behind the heart.
         heart: 0 and 1.
         film: the film as it was read, with its spacing.
+        runs: the masks by name, from which each array is filled when it is first read.
     """
 
     status: Status
@@ -41,9 +45,22 @@ class Result:
     quality: float
     measurements: Measurements
     film: Radiograph = field(repr=False)
-    lungs: np.ndarray | None = field(default=None, repr=False)
-    whole_lungs: np.ndarray | None = field(default=None, repr=False)
-    heart: np.ndarray | None = field(default=None, repr=False)
+    runs: dict[str, Runs] = field(repr=False)
+
+    @cached_property
+    def lungs(self) -> np.ndarray | None:
+        return self._pixels(LUNGS)
+
+    @cached_property
+    def whole_lungs(self) -> np.ndarray | None:
+        return self._pixels(WHOLE_LUNGS)
+
+    @cached_property
+    def heart(self) -> np.ndarray | None:
+        return self._pixels(HEART)
+
+    def _pixels(self, mask: str) -> np.ndarray | None:
+        return self.runs[mask].pixels() if mask in self.runs else None
 
 
 class Segmenter:
@@ -69,7 +86,7 @@ class Segmenter:
     def __call__(self, source: Any, masks: Collection[str] = MASKS) -> Result:
         """Segment a path, a NumPy array, a PIL image or a pydicom Dataset.
 
-        Leaving `whole_lungs` or `heart` out of `masks` saves the time and memory of enlarging them.
+        Leaving `whole_lungs` or `heart` out of `masks` saves the time of enlarging them.
 
         Raises:
             NotAnImage, NotARadiograph, UnreadableImage: if the source gives no film.
@@ -82,15 +99,14 @@ class Segmenter:
         film, box, _ = sighting.view
         logits = clean(sighting.logits) if "keep_lungs" in self.model.steps else sighting.logits
         sides = shared_sides(logits, film.upright_shape, box)
-        names = [name for name in logits if name in masks or name == LUNGS]
-        upright = enlarge(logits, names, sides, film.upright_shape, box)
-        stored = {name: film.to_stored(mask) for name, mask in upright.items()}
+        wanted = {name: values for name, values in logits.items() if name in masks or name == LUNGS}
+        stored = stored_masks(wanted, sides, box, film.layout, film.shape)
         measurements = Measurements()
         if LUNGS in logits:
             ratio = cardiothoracic_ratio(logits[LUNGS], logits[HEART]) if HEART in logits else None
             measurements = measure(stored[LUNGS], film.spacing, ratio)
         status, message, quality = judge(sighting, logits, sides)
-        return Result(status, message, quality, measurements, film, **stored)
+        return Result(status, message, quality, measurements, film, stored)
 
     def refuse_demo(self, source: Any) -> None:
         """Raise if the model was trained on phantoms and the source is not one."""

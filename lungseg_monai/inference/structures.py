@@ -1,7 +1,7 @@
 """What the masks show, one label at a time, and each one's outline in a few bytes."""
 
 import base64
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import NamedTuple
 
 import cv2
@@ -31,21 +31,19 @@ STRUCTURES = (
 )
 
 
-def structures_in(result: Result, masks: Collection[str]) -> Iterator[tuple[Structure, np.ndarray]]:
-    """Yield the structures of those masks that the result has, each with its mask's labels."""
-    for structure in STRUCTURES:
-        if structure.mask in masks and (labels := getattr(result, structure.mask)) is not None:
-            yield structure, labels
+def structures_in(result: Result, masks: Collection[str]) -> list[Structure]:
+    """Return the structures of those masks that the result has."""
+    return [
+        structure for structure in STRUCTURES if structure.mask in masks and structure.mask in result.runs
+    ]
 
 
 def trace_outlines(result: Result, masks: Collection[str]) -> dict[str, list[str]]:
     """Return each structure's polygons, as base64 of x, y bytes on a 256 × 256 grid over the upright film."""
     outlines = {}
-    for structure, labels in structures_in(result, masks):
-        grid = result.film.to_upright(
-            cv2.resize(labels, (_GRID, _GRID), interpolation=cv2.INTER_NEAREST_EXACT)
-        )
-        inside = (grid == structure.label).view(np.uint8)
+    grids = {mask: result.film.to_upright(runs.sampled(_GRID)) for mask, runs in result.runs.items()}
+    for structure in structures_in(result, masks):
+        inside = (grids[structure.mask] == structure.label).view(np.uint8)
         contours, _ = cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
         polygons = (cv2.approxPolyDP(contour, _TOLERANCE, True).astype(np.uint8) for contour in contours)
         outlines[structure.name] = [base64.b64encode(polygon.tobytes()).decode() for polygon in polygons]

@@ -9,7 +9,7 @@ import numpy as np
 
 from lungseg_monai.inference.findings import MAYBE_NO_CHEST, NOT_A_CHEST, Sighting
 from lungseg_monai.processing.anatomy import HEART, LEFT, LUNGS, RIGHT, Logits
-from lungseg_monai.processing.measurements import side_areas
+from lungseg_monai.processing.geometry import Box
 
 # The first lies just under the default model's validation films from hospitals. The papers' focal loss
 # gives softer probabilities, and so a lower quality for as good a mask.
@@ -19,6 +19,7 @@ _NO_LUNG, _LEAST_LUNG, _MOST_LUNG = 0.01, 0.06, 0.7
 _LEAST_BALANCE = 0.3  # the smaller lung's area, in the larger's
 _MOST_CONTACT = 0.2  # of the lungs' height
 _MOST_DROPPED = 0.05  # of the lungs' area, by cleaning
+_MOST_HIDDEN = 0.08  # of the lungs' area
 
 
 class Status(StrEnum):
@@ -38,12 +39,12 @@ class Verdict(NamedTuple):
 def judge(sighting: Sighting, cleaned: Logits, sides: np.ndarray) -> Verdict:
     """Judge a film by what the network gave, the same after cleaning, and the sides of that."""
     doubts = sighting.view.film.doubts
-    quality = min(
-        expected_dice(sighting.logits[name], cleaned[name] > 0) for name in cleaned if name != HEART
-    )
+    masks = {name: logits > 0 for name, logits in cleaned.items() if name != HEART}
+    hidden = {name: area_under_border(mask, sighting.view.box) for name, mask in masks.items()}
+    quality = min(expected_dice(sighting.logits[name], mask, hidden[name]) for name, mask in masks.items())
     if not sighting.is_chest:
         return Verdict(Status.REJECTED, NOT_A_CHEST, quality)
-    sides = sides * (cleaned[LUNGS] > 0) if LUNGS in cleaned else sides
+    sides = sides * masks.get(LUNGS, True)
     if np.count_nonzero(sides) < _NO_LUNG * sides.size:
         # A chest that was read inverted or turned may show no lung either.
         status = Status.REVIEW if doubts and MAYBE_NO_CHEST not in doubts else Status.REJECTED
@@ -51,17 +52,35 @@ def judge(sighting: Sighting, cleaned: Logits, sides: np.ndarray) -> Verdict:
     reasons = [*doubts, *_implausible(sides)]
     if LUNGS in cleaned and _share_dropped(sighting.logits[LUNGS], cleaned[LUNGS]) > _MOST_DROPPED:
         reasons.append("a separate piece of what may be lung was left out")
+    if min(hidden.values()) > _MOST_HIDDEN * np.count_nonzero(sides):
+        reasons.append("a border or a cover cuts the lungs off")
     if quality < (least := _LEAST_QUALITY if sighting.has_findings else _LEAST_PAPERS_QUALITY):
         reasons.append(f"the model is unsure: it expects a Dice below {least}")
     message = "; ".join(filter(None, [*reasons, sighting.note]))
     return Verdict(Status.REVIEW if reasons else Status.OK, message, quality)
 
 
-def expected_dice(logits: np.ndarray, mask: np.ndarray) -> float:
-    """Return the Dice of a mask if each pixel is lung with the probability that the network gives it."""
+def expected_dice(logits: np.ndarray, mask: np.ndarray, hidden: float = 0) -> float:
+    """Return the Dice of a mask if each pixel is lung with the probability that the network gives it.
+
+    `hidden` is the area of lung that the network did not see.
+    """
     balance, area = np.tanh(logits / 2), np.count_nonzero(mask)  # from -1 to 1
     overlap = (area + float(balance[mask].sum())) / 2
-    return 2 * overlap / ((balance.size + float(balance.sum())) / 2 + area) if area else 0.0
+    return 2 * overlap / ((balance.size + float(balance.sum())) / 2 + hidden + area) if area else 0.0
+
+
+def area_under_border(mask: np.ndarray, box: Box) -> float:
+    """Guess how many pixels of lung lie under the flat borders, which a shield or a shutter also makes.
+
+    Where the mask meets one, it is taken to go on as a triangle, as deep as the border or twice its own base.
+    """
+    height, width = box.bottom - box.top, box.right - box.left
+    depths = np.array(
+        [box.top / height, (1 - box.bottom) / height, box.left / width, (1 - box.right) / width]
+    )
+    bases = np.array([np.count_nonzero(e) / len(e) for e in (mask[0], mask[-1], mask[:, 0], mask[:, -1])])
+    return mask.size * float(bases @ np.minimum(depths, 2 * bases)) / 2
 
 
 def _share_dropped(found: np.ndarray, kept: np.ndarray) -> float:
@@ -72,7 +91,7 @@ def _share_dropped(found: np.ndarray, kept: np.ndarray) -> float:
 
 
 def _implausible(sides: np.ndarray) -> Iterator[str]:
-    right, left = side_areas(sides)
+    right, left = (np.count_nonzero(sides == side) for side in (RIGHT, LEFT))
     smaller, larger = ("right", "left") if right < left else ("left", "right")
     if not right or not left:
         yield f"the {smaller} lung was not found"

@@ -4,6 +4,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from lungseg_monai.processing.geometry import Box
+
 T = TypeVar("T")
 
 
@@ -28,6 +30,15 @@ class Layout(NamedTuple):
             flip_rows != other.flip_rows,
             flip_columns != other.flip_columns,
         )
+
+    def inverse(self) -> "Layout":
+        return Layout(self.transpose, *self.turn_pair((self.flip_rows, self.flip_columns)))
+
+    def box_to_upright(self, box: Box) -> Box:
+        (top, bottom), (left, right) = self.turn_pair(((box.top, box.bottom), (box.left, box.right)))
+        top, bottom = (1 - bottom, 1 - top) if self.flip_rows else (top, bottom)
+        left, right = (1 - right, 1 - left) if self.flip_columns else (left, right)
+        return Box(top, left, bottom, right)
 
     def turn_pair(self, pair: tuple[T, T]) -> tuple[T, T]:
         """Move a shape or a spacing between the two layouts, in either direction."""

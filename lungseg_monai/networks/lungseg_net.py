@@ -39,12 +39,19 @@ class LungsegNet(SegmentationNetwork):
     def examine(self, image: Tensor) -> tuple[Tensor, Tensor]:
         """Return the logits of the masks (N, masks, H, W) and of `FINDINGS` (N, 7)."""
         *skips, features = self.encoder(image - 0.5)
-        findings = self.find(features.mean((2, 3)))
+        findings = self._findings_from(features)
         for level, skip in reversed(list(enumerate(skips))):
             below = functional.interpolate(self.narrow[level](features), scale_factor=2.0)
             features = self.decoder[level](skip + below)
         logits = functional.pixel_shuffle(_at_least_float32(self.draw(features)).contiguous(), 2)
-        return functional.interpolate(logits, scale_factor=2.0, mode="bilinear"), _at_least_float32(findings)
+        return functional.interpolate(logits, scale_factor=2.0, mode="bilinear"), findings
+
+    def findings(self, image: Tensor) -> Tensor:
+        """Return the logits of `FINDINGS` alone, which need no decoder."""
+        return self._findings_from(self.encoder(image - 0.5)[-1])
+
+    def _findings_from(self, deepest: Tensor) -> Tensor:
+        return _at_least_float32(self.find(deepest.mean((2, 3))))
 
     def segment(self, image: Tensor) -> Output:
         return self.examine(image)

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from lungseg_monai.processing.anatomy import LEFT, RIGHT
+from lungseg_monai.processing.runs import Runs
+
 _MM2_PER_CM2 = 100
 _WIDTH_STEPS = 4096
 
@@ -27,23 +30,14 @@ class Measurements:
     box_right: int | None = None
 
 
-def side_areas(labels: np.ndarray) -> tuple[int, int]:
-    """Return the pixels of the right lung (1) and of the left (2)."""
-    both = cv2.countNonZero(labels)
-    left = int(cv2.sumElems(labels)[0]) - both
-    return both - left, left
-
-
 def measure(
-    lungs: np.ndarray, spacing: tuple[float, float] | None = None, ratio: float | None = None
+    lungs: Runs, spacing: tuple[float, float] | None = None, ratio: float | None = None
 ) -> Measurements:
-    """Measure a uint8 mask. The cardiothoracic `ratio` holds only if there are two lungs."""
-    x, y, width, height = cv2.boundingRect(lungs)
-    right, left = side_areas(lungs[y : y + height, x : x + width]) if width else (0, 0)
+    """Measure a mask. The cardiothoracic `ratio` holds only if there are two lungs."""
+    right, left = lungs.area(RIGHT), lungs.area(LEFT)
     cm2 = spacing and spacing[0] * spacing[1] / _MM2_PER_CM2
-    box = (y, x, y + height, x + width) if width else ()
     return Measurements(
-        right, left, cm2 and right * cm2, cm2 and left * cm2, ratio if right and left else None, *box
+        right, left, cm2 and right * cm2, cm2 and left * cm2, ratio if right and left else None, *lungs.box()
     )
 
 

@@ -14,13 +14,14 @@ from pathlib import Path
 from typing import Any
 
 from lungseg_monai.errors import UsageError
-from lungseg_monai.inference.batch.folder import REVIEW_NAME, ResultFolder
+from lungseg_monai.inference.batch.folder import ResultFolder
 from lungseg_monai.inference.batch.journal import Journal, Record
 from lungseg_monai.inference.batch.progress import progress_bar
 from lungseg_monai.inference.batch.workers import Crash, run_jobs
 from lungseg_monai.inference.structures import STRUCTURES
 from lungseg_monai.io.atomic import write_bytes
 from lungseg_monai.io.layout import Layout
+from lungseg_monai.io.result_names import REVIEW_NAME
 from lungseg_monai.review.results import STATUS_ORDER, Results, Row, record_of
 from lungseg_monai.review.sources import PictureJob, Problem, find_source, make_picture, picture_name
 

@@ -8,6 +8,7 @@ import torch
 from monai.inferers import Inferer
 from torch import Tensor, distributed, nn
 
+from lungseg_monai.devices import gpu_number
 from lungseg_monai.errors import UsageError
 from lungseg_monai.memory import keep_freed_memory
 
@@ -34,12 +35,8 @@ def say(text: str) -> None:
 
 def choose_device(name: str | None) -> torch.device:
     name = name or ("cuda" if torch.cuda.is_available() else "cpu")
-    kind, _, index = name.partition(":")
-    if name == "cpu":
+    if (number := gpu_number(name, default=int(os.environ.get("LOCAL_RANK", "0")))) is None:
         return torch.device("cpu")
-    if kind != "cuda" or (index and not index.isdecimal()):
-        raise UsageError(f"--device must be cpu, cuda or cuda:N, not '{name}'.")
-    number = int(index or os.environ.get("LOCAL_RANK", "0"))
     if number >= torch.cuda.device_count():
         raise UsageError(f"There is no cuda:{number}: PyTorch sees {torch.cuda.device_count()} GPUs here.")
     return torch.device("cuda", number)

@@ -10,6 +10,7 @@ from lungseg_monai.datasets import is_phantom, load_manifest
 from lungseg_monai.errors import LungsegError, UsageError
 from lungseg_monai.io import NotAnImage, find_files
 from lungseg_monai.io.naming import mask_names
+from lungseg_monai.io.result_names import mask_folder
 from lungseg_monai.training import runs, sources
 from lungseg_monai.training.applying import ApplyingSettings, FilmLoader
 
@@ -25,7 +26,7 @@ class Inference:
         self.films, names = self._from_manifests() if settings.manifest else self._from_folder()
         # Several masks get a folder each, as `lungseg predict` gives them.
         masks = settings.weights.record.outputs
-        folders = {mask: Path(mask.replace("_", "-") if len(masks) > 1 else "") for mask in masks}
+        folders = {mask: Path(mask_folder(mask) if len(masks) > 1 else "") for mask in masks}
         self.names = [{mask: folders[mask] / name for mask in masks} for name in mask_names(names)]
 
     def _check(self) -> None:

@@ -1,6 +1,6 @@
 """Transforms that consult a trained `LungsegNet`."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,15 +17,14 @@ from lungseg_monai.transforms.films import Data
 
 
 @torch.no_grad()
-def _examine(network: Any, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    logits, findings = network.examine(torch.from_numpy(images)[:, None].to(next(network.parameters())))
-    return logits.cpu().numpy(), findings.cpu().numpy()
+def _ask(network: Any, method: Callable[[torch.Tensor], torch.Tensor], images: np.ndarray) -> np.ndarray:
+    return method(torch.from_numpy(images)[:, None].to(next(network.parameters()))).cpu().numpy()
 
 
 class PutRightd(MapTransform):
     """Turn and invert the prepared film as the network finds needful, and refuse what is no frontal chest."""
 
-    def __init__(self, keys: KeysCollection, network: torch.nn.Module) -> None:
+    def __init__(self, keys: KeysCollection, network: Any) -> None:
         super().__init__(keys)
         self.network = network
 
@@ -38,7 +37,7 @@ class PutRightd(MapTransform):
         return {**data, key: image, "film": film, "box": box, "note": sighting.note}
 
     def _find(self, image: np.ndarray) -> tuple[Logits, Findings]:
-        return {}, Findings.from_logits(_examine(self.network, image[None])[1][0])
+        return {}, Findings.from_logits(_ask(self.network, self.network.findings, image[None])[0])
 
 
 class FillMasksd(MapTransform):
@@ -60,7 +59,7 @@ class FillMasksd(MapTransform):
         is_redrawn = self.redraw & {data["dataset"], f"{data['dataset']}/{data['group']}"}
         own = {n: m for n, m in zip(names, masks, strict=True) if m[0, 0] != UNKNOWN and not is_redrawn}
         both = np.stack([data[film_key], data[film_key][:, ::-1]])
-        looks = [_examine(teacher, both)[0] for teacher in self.teachers]
+        looks = [_ask(teacher, teacher, both) for teacher in self.teachers]
         logits = np.mean([[plain, mirrored[..., ::-1]] for plain, mirrored in looks], axis=(0, 1))
         drawn = {n: (1 + np.tanh(v / 2)) / 2 for n, v in clean(dict(zip(names, logits, strict=True))).items()}
         if LUNGS in own:

@@ -8,10 +8,11 @@ from monai.config import KeysCollection
 from monai.transforms import MapTransform
 from monai.utils import convert_to_numpy
 
+from lungseg_monai.inference.masks import stored_masks
 from lungseg_monai.io import write_mask_png
 from lungseg_monai.processing.anatomy import LUNGS
 from lungseg_monai.processing.cleaning import clean
-from lungseg_monai.processing.enlarging import enlarge, shared_sides
+from lungseg_monai.processing.enlarging import shared_sides
 from lungseg_monai.processing.geometry import Box
 from lungseg_monai.transforms.films import Data
 
@@ -48,11 +49,11 @@ class RestoreMaskd(MapTransform):
     def __call__(self, data: Data) -> dict[Hashable, Any]:
         (key,) = self.keys
         film, logits = data["film"], data[key]
-        shape = film.layout.turn_pair(data["reference"].lungs.shape if "reference" in data else film.shape)
+        shape = data["reference"].lungs.shape if "reference" in data else film.shape
         box = data.get("box", Box())
         sides = shared_sides(logits, film.upright_shape, box) if self.sides else None
-        masks = enlarge(logits, logits, sides, shape, box)
-        return {**data, key: {name: film.to_stored(mask) for name, mask in masks.items()}}
+        masks = stored_masks(logits, sides, box, film.layout, shape)
+        return {**data, key: {name: mask.pixels() for name, mask in masks.items()}}
 
 
 class SaveMaskd(MapTransform):

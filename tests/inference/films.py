@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from lungseg_monai.datasets import make_phantom
-from tests.io.forms import levels
+from tests.io.dicoms import levels
 
 
 def phantom(rows=128, columns=128, seed=5):

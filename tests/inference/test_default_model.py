@@ -85,6 +85,18 @@ def test_a_film_with_one_half_covered_is_not_ok(film):
     assert Segmenter()(np.where(np.arange(film.shape[1]) > 170, 0.8, film)).status != "ok"
 
 
+@pytest.mark.parametrize("turns", [0, 2])
+@pytest.mark.parametrize("tone", [0, 1])
+def test_quality_allows_for_lung_under_a_shield(film, turns, tone):
+    shielded = film.copy()
+    np.rot90(shielded, turns)[: (100, 170)[turns // 2]] = tone
+    whole, result = Segmenter()(film).lungs > 0, Segmenter()(shielded)
+    dice = 2 * (whole & (result.lungs > 0)).sum() / (whole.sum() + (result.lungs > 0).sum())
+    assert (result.status, "cuts the lungs off" in result.message) == ("review", True)
+    assert result.quality == pytest.approx(dice, abs=0.1)
+    assert dice < 0.9
+
+
 def test_other_pictures_are_rejected():
     others = [dcmread(FILMS / f"{name}_UNCR.dcm").pixel_array for name in ("RG3", "693", "US1")]
     segment = Segmenter()

@@ -18,10 +18,11 @@ from lungseg_monai.inference.verdict import Status
 from lungseg_monai.io import read_radiograph
 from lungseg_monai.processing.anatomy import MASKS
 from lungseg_monai.processing.measurements import measure
+from lungseg_monai.processing.runs import Runs
 from tests.inference.films import phantom
 from tests.inference.tiny_model import write_model
 from tests.io import forms
-from tests.io.forms import levels, make_dicom, save_dicom
+from tests.io.dicoms import levels, make_dicom, save_dicom
 from tests.programs import program
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -153,8 +154,12 @@ def test_a_model_of_whole_lungs_alone(write, tmp_path):
 def test_a_missing_lung_keeps_its_number_and_the_viewer_is_told(segment, write, kept, status):
     result = segment(film_with())
     lungs = result.lungs * (result.lungs == kept)
-    measurements = measure(lungs, result.film.spacing)
-    seg, report = write(replace(result, lungs=lungs, measurements=measurements, status=status, message="why"))
+    measurements = measure(Runs.of(lungs), result.film.spacing)
+    seg, report = write(
+        replace(
+            result, runs={"lungs": Runs.of(lungs)}, measurements=measurements, status=status, message="why"
+        )
+    )
     assert np.array_equal(labels(seg), lungs) and seg.NumberOfFrames == 2
     shown = [seg.SeriesDescription, report.SeriesDescription, *(s.SegmentLabel for s in seg.SegmentSequence)]
     assert all(text.startswith(f"{status.upper()}: ") for text in shown)
@@ -252,7 +257,12 @@ def test_every_dicom_form(segment, write, tmp_path):
         for form in make(FILM / 4095, tmp_path):
             film = read_radiograph(form.path)
             lungs = np.ascontiguousarray(form.lay_out(result.lungs))
-            laid_out = replace(result, film=film, lungs=lungs, measurements=measure(lungs, film.spacing))
+            laid_out = replace(
+                result,
+                film=film,
+                runs={"lungs": Runs.of(lungs)},
+                measurements=measure(Runs.of(lungs), film.spacing),
+            )
             write_segmentation(tmp_path / "seg", laid_out, segment.model.info)
             seg, source = pydicom.dcmread(tmp_path / "seg"), film.header
             assert np.array_equal(seg.pixel_array, [lungs == 1, lungs == 2]), form.path.name
@@ -273,7 +283,7 @@ def test_uids_follow_the_source_the_model_and_the_content(segment, write, tmp_pa
         uids(segment(film_with())),
         uids(result, MASKS),
         uids(result, model=replace(segment.model.info, version="2")),
-        uids(replace(result, lungs=result.whole_lungs)),
+        uids(replace(result, runs={"lungs": result.runs["whole_lungs"]})),
         uids(replace(result, status=Status.REVIEW)),
     ]
     assert len(uids(result).union(*others)) == 4 * 6

@@ -17,7 +17,7 @@ from lungseg_monai.inference.formats import chexmask, coco
 from lungseg_monai.inference.structures import STRUCTURES
 from tests.inference.films import contents, phantom, read_png, save_film
 from tests.inference.tiny_model import write_model
-from tests.io.forms import levels, make_dicom, save_dicom
+from tests.io.dicoms import levels, make_dicom, save_dicom
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
 

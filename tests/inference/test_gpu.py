@@ -13,7 +13,7 @@ from lungseg_monai import Segmenter
 from lungseg_monai.errors import LungsegError, UsageError
 from lungseg_monai.inference import runtime
 from lungseg_monai.inference.batch import gpu, run
-from lungseg_monai.inference.model import Model
+from lungseg_monai.inference.model_info import OUTPUT_NAME
 from tests.inference.films import read_png, save_film, worse_dice
 from tests.inference.tiny_model import SIZE
 
@@ -42,29 +42,29 @@ def test_batched_films_get_the_masks_of_a_plain_run(predict, films, monkeypatch)
 
 
 def test_films_that_wait_together_share_a_batch_and_get_their_own_answers(segment, monkeypatch):
-    def slow_and_counting(self, images, run=Model.run):
+    def slow_and_counting(self, images, run=runtime.Session.__call__):
         multiprocessing.Event().wait(0.2)
-        return [*run(self, images), np.full(len(images), len(images))]
+        return run(self, images) | {"size": np.full(len(images), len(images))}
 
     images = np.random.default_rng(0).random((6, 1, 1, SIZE, SIZE), np.float32)
-    expected = [segment.model.run(image)[0] for image in images]
-    monkeypatch.setattr(Model, "run", slow_and_counting)
-    with gpu.shared_model(segment.model, "cpu") as model, ThreadPoolExecutor(6) as pool:
-        copies = [pickle.loads(pickle.dumps(model)) for _ in images]
-        answers = list(pool.map(lambda copy, image: copy.run(image), copies, images))
-    np.testing.assert_allclose([logits for logits, _ in answers], expected, atol=1e-4)
-    assert max(size for _, size in answers) > 1
+    expected = [segment.model.run(image)[OUTPUT_NAME] for image in images]
+    monkeypatch.setattr(runtime.Session, "__call__", slow_and_counting)
+    with gpu.shared_session(segment.model.content, "cpu") as session, ThreadPoolExecutor(6) as pool:
+        copies = [pickle.loads(pickle.dumps(session)) for _ in images]
+        answers = list(pool.map(lambda copy, image: copy(image), copies, images))
+    np.testing.assert_allclose([answer[OUTPUT_NAME] for answer in answers], expected, atol=1e-4)
+    assert max(answer["size"] for answer in answers) > 1
 
 
 def test_a_gpu_process_that_dies_gives_an_error_and_no_wait(segment):
-    image = np.zeros((SIZE, SIZE), np.float32)
-    with gpu.shared_model(segment.model, "cpu") as model:
-        model(image)
+    image = np.zeros((1, 1, SIZE, SIZE), np.float32)
+    with gpu.shared_session(segment.model.content, "cpu") as session:
+        session(image)
         (process,) = multiprocessing.active_children()
         process.kill()
         process.join()
         with pytest.raises(LungsegError, match="GPU has ended"):
-            model(image)
+            session(image)
 
 
 @pytest.mark.parametrize(("device", "cause"), [("gpu", "cpu, cuda or cuda:N"), ("cuda:99", "cuda:99")])

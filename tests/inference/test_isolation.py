@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.inference.films import phantom, save_film
-from tests.io.forms import levels, make_dicom, save_dicom
+from tests.io.dicoms import levels, make_dicom, save_dicom
 
 # Forked workers inherit the hook.
 WATCHED = """

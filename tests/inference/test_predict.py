@@ -18,7 +18,8 @@ from lungseg_monai.io import read_mask_pixels
 from lungseg_monai.io.spreadsheet import read_csv
 from tests.inference.films import phantom, read_png, save_film, worse_dice
 from tests.inference.tiny_model import write_model
-from tests.io.forms import levels, make_dicom, orientation_exif, save_dicom, write_forms
+from tests.io.dicoms import levels, make_dicom, save_dicom
+from tests.io.forms import orientation_exif, write_forms
 
 
 def names_in(folder):

@@ -10,7 +10,7 @@ import pytest
 
 from tests.inference.films import read_png, save_film
 from tests.inference.tiny_model import write_model
-from tests.io.forms import make_dicom, save_dicom
+from tests.io.dicoms import make_dicom, save_dicom
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from lungseg_monai.processing.geometry import Box
 from lungseg_monai.processing.sides import find_sides
 from tests.inference.films import phantom, worse_dice
 from tests.inference.tiny_model import HEART_COLUMNS, SIZE, write_model
-from tests.io.forms import levels, make_dicom
+from tests.io.dicoms import levels, make_dicom
 
 FILM, LABELS = phantom(140, 220)
 ALL_OUTPUTS = ("lungs", "whole_lungs", "heart")

@@ -20,7 +20,8 @@ from lungseg_monai.io import (
     read_radiograph,
     read_shape,
 )
-from tests.io.forms import jpeg2000, levels, likeness, make_dicom, save_dicom
+from tests.io.dicoms import jpeg2000, levels, make_dicom, save_dicom
+from tests.io.forms import likeness
 
 pytestmark = pytest.mark.filterwarnings("error")
 HUGE = 10_001  # a side just over the limit

@@ -8,7 +8,8 @@ from pydicom import uid
 from pydicom.pixels import apply_voi_lut
 
 from lungseg_monai.io import NotAnImage, NotARadiograph, UnreadableImage, doubts, read_radiograph
-from tests.io.forms import jpeg2000, levels, likeness, make_dicom, save_dicom
+from tests.io.dicoms import jpeg2000, levels, make_dicom, save_dicom
+from tests.io.forms import likeness
 
 
 @pytest.mark.parametrize("function", ["LINEAR", "LINEAR_EXACT", "SIGMOID"])

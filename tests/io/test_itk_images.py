@@ -12,7 +12,8 @@ from lungseg_monai.io import (
     read_radiograph,
     write_mask_nifti,
 )
-from tests.io.forms import HAS_ITK, levels, make_dicom, metaimage_header, nrrd_header, save_dicom
+from tests.io.dicoms import levels, make_dicom, save_dicom
+from tests.io.forms import HAS_ITK, metaimage_header, nrrd_header
 
 needs_itk = pytest.mark.skipif(not HAS_ITK, reason="needs the itk extra")
 

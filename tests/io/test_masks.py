@@ -8,7 +8,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image
 
 from lungseg_monai.io import read_mask_pixels, read_radiograph, write_mask_nifti, write_mask_png
-from tests.io.forms import levels, marked_film, orientation_exif, write_forms
+from tests.io.dicoms import levels
+from tests.io.forms import marked_film, orientation_exif, write_forms
 
 LABELS = np.array([[0, 1, 1, 0, 0], [0, 0, 2, 2, 0], [0, 0, 0, 0, 0]], np.uint8)
 DRAWN = LABELS > 0

@@ -13,7 +13,8 @@ from PIL import Image, ImageOps
 
 from lungseg_monai.io import NotAnImage, NotARadiograph, read_radiograph, read_shape
 from lungseg_monai.io.layout import Layout
-from tests.io.forms import levels, likeness, make_dicom, orientation_exif, save_dicom
+from tests.io.dicoms import levels, make_dicom, save_dicom
+from tests.io.forms import likeness, orientation_exif
 
 pytestmark = pytest.mark.filterwarnings("error")
 

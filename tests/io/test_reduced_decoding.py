@@ -5,7 +5,8 @@ from PIL import Image
 from pydicom import uid
 
 from lungseg_monai.io import read_radiograph
-from tests.io.forms import jpeg2000, levels, likeness, make_dicom, marked_film, orientation_exif
+from tests.io.dicoms import jpeg2000, levels, make_dicom
+from tests.io.forms import likeness, marked_film, orientation_exif
 
 
 def ramp(rows, columns, top):

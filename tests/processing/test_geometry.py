@@ -75,7 +75,7 @@ def test_shrinking_averages_fine_lines():
 def test_a_mask_comes_back_where_it_was(box):
     y, x = np.mgrid[:1400, :2200]
     mask = ((y - 600) / 350) ** 2 + ((x - 1300) / 260) ** 2 < 1
-    back = restore(resize(mask[box.slices(mask.shape)], 128) - 0.5, mask.shape, box)
+    back = restore(resize(mask[box.slices(mask.shape)], 128) - 0.5, mask.shape, box).pixels()
     assert centre(back) == pytest.approx(centre(mask), abs=0.3)
     assert (back != mask).sum() < 0.01 * mask.sum()
 
@@ -85,4 +85,4 @@ def test_a_mask_comes_back_where_it_was(box):
 def test_restoring_equals_bilinear_enlargement(seed, cells, shape):
     logits = np.random.default_rng(seed).standard_normal(cells).astype(np.float32)
     plain = cv2.resize(logits, shape[::-1], interpolation=cv2.INTER_LINEAR)
-    assert ((restore(logits, shape, Box()) == (plain > 0)) | (np.abs(plain) < 1e-4)).all()
+    assert ((restore(logits, shape, Box()).pixels() == (plain > 0)) | (np.abs(plain) < 1e-4)).all()

@@ -82,7 +82,7 @@ def test_a_remnant_is_the_other_lung_and_a_patch_on_the_arm_is_not():
 def test_enlarged_lungs_keep_their_sides_to_the_last_pixel():
     logits = np.full((16, 16), -0.1, dtype=np.float32)
     logits[2:14, 2:7], logits[2:14, 8:13] = 30, 2  # one pixel apart, and swelling into the gap
-    labels = restore(logits, (160, 1600), Box(), find_sides(logits))
+    labels = restore(logits, (160, 1600), Box(), find_sides(logits)).pixels()
     assert np.unique(labels[:, :750]).tolist() == [0, 1]
     assert np.unique(labels[:, 750:]).tolist() == [0, 2]
 
@@ -94,9 +94,9 @@ def test_enlarged_lungs_keep_their_sides_to_the_last_pixel():
     st.sampled_from([Box(), Box(0.1, 0.3, 0.8, 0.9)]),
 )
 def test_any_logits_are_labelled_exactly_where_restore_finds_lung(logits, shape, box):
-    labels = restore(logits, shape, box, find_sides(logits))
+    labels = restore(logits, shape, box, find_sides(logits)).pixels()
     assert labels.dtype == np.uint8 and labels.max() <= 2
-    assert np.array_equal(labels > 0, restore(logits, shape, box))
+    assert np.array_equal(labels > 0, restore(logits, shape, box).pixels())
 
 
 @pytest.mark.parametrize("side", [1, 2])

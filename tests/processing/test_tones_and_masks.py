@@ -2,11 +2,14 @@ import cv2
 import numpy as np
 import pytest
 
+from lungseg_monai.inference.masks import stored_masks
+from lungseg_monai.io.layout import AS_STORED
 from lungseg_monai.processing.cleaning import clean, keep_largest
-from lungseg_monai.processing.enlarging import enlarge, shared_sides
+from lungseg_monai.processing.enlarging import shared_sides
 from lungseg_monai.processing.geometry import Box
 from lungseg_monai.processing.intensity import normalise
 from lungseg_monai.processing.measurements import Measurements, cardiothoracic_ratio, measure
+from lungseg_monai.processing.runs import Runs
 
 FILM = np.random.default_rng(0).uniform(size=(60, 60)).astype(np.float32)
 
@@ -43,9 +46,8 @@ def test_the_three_masks_agree_at_any_size(seed):
     noise = np.random.default_rng(seed).standard_normal((3, 6, 6)).astype(np.float32)
     maps = [cv2.resize(part, (48, 48), interpolation=cv2.INTER_CUBIC) for part in noise]
     cleaned = clean(dict(zip(("lungs", "whole_lungs", "heart"), maps, strict=True)))
-    lungs, whole, heart = enlarge(
-        cleaned, cleaned, shared_sides(cleaned, (1, 1), Box()), (333, 517), Box()
-    ).values()
+    masks = stored_masks(cleaned, shared_sides(cleaned, (1, 1), Box()), Box(), AS_STORED, (333, 517))
+    lungs, whole, heart = (mask.pixels() for mask in masks.values())
     assert lungs.any()
     assert whole[lungs > 0].all()
     assert (whole == lungs)[lungs > 0].mean() > 0.99  # within half a cell of a seam, the sides may differ
@@ -58,7 +60,7 @@ def test_measurements():
     chest = np.where(lungs, 1, -1).astype(np.float32)
     assert cardiothoracic_ratio(chest, heart - np.float32(0.5)) == pytest.approx(0.4, abs=1e-3)
     assert cardiothoracic_ratio(chest, heart - np.float32(2)) is None
-    assert measure(lungs, (2.0, 0.5), 0.4) == Measurements(600, 300, 6.0, 3.0, 0.4, 5, 10, 40, 60)
-    assert measure(lungs).right_area_cm2 is None
-    assert measure(lungs % 2, ratio=0.4).cardiothoracic_ratio is None
-    assert measure(0 * lungs, (1.0, 1.0)) == Measurements(0, 0, 0, 0)
+    assert measure(Runs.of(lungs), (2.0, 0.5), 0.4) == Measurements(600, 300, 6.0, 3.0, 0.4, 5, 10, 40, 60)
+    assert measure(Runs.of(lungs)).right_area_cm2 is None
+    assert measure(Runs.of(lungs % 2), ratio=0.4).cardiothoracic_ratio is None
+    assert measure(Runs.of(0 * lungs), (1.0, 1.0)) == Measurements(0, 0, 0, 0)

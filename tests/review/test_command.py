@@ -13,7 +13,7 @@ import pytest
 from lungseg_monai.io.layout import Layout
 from lungseg_monai.review.sources import PictureJob, make_picture
 from tests.inference.films import phantom, read_png, save_film
-from tests.io.forms import levels, make_dicom, save_dicom
+from tests.io.dicoms import levels, make_dicom, save_dicom
 
 
 def read_script(path):

@@ -14,7 +14,8 @@ from lungseg_monai.inference.batch.table import COLUMNS
 from lungseg_monai.io.layout import Layout
 from lungseg_monai.io.spreadsheet import read_csv, write_csv
 from tests.inference.films import phantom, save_film
-from tests.io.forms import levels, orientation_exif
+from tests.io.dicoms import levels
+from tests.io.forms import orientation_exif
 
 AWKWARD = [
     '<img src=x onerror="document.title=1">.png',

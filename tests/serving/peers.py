@@ -15,7 +15,7 @@ from pynetdicom import AE, evt
 
 from lungseg_monai.serving.network import TUNE
 from tests.inference.films import phantom
-from tests.io.forms import levels, make_dicom, save_dicom
+from tests.io.dicoms import levels, make_dicom, save_dicom
 from tests.programs import program
 
 HOST = "127.0.0.1"

@@ -17,7 +17,7 @@ from lungseg_monai.cli import main
 from lungseg_monai.serving.delivery import Remote, Undelivered
 from lungseg_monai.serving.settings import Peer
 from lungseg_monai.serving.spool import label_for, open_spool
-from tests.io.forms import jpeg2000, make_dicom, save_dicom
+from tests.io.dicoms import jpeg2000, make_dicom, save_dicom
 from tests.programs import program
 from tests.serving.peers import HOST, SECRETS, film, pixels, save_films, source_of, store, storescu, until
 

@@ -18,7 +18,7 @@ import yaml
 
 from lungseg_monai import Segmenter
 from lungseg_monai.serving.settings import load_settings
-from tests.io.forms import save_dicom
+from tests.io.dicoms import save_dicom
 from tests.programs import program
 from tests.serving.peers import HOST, ROOT, Node, film, source_of, storescu, until
 

@@ -14,11 +14,11 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from lungseg_monai.errors import LungsegError, UsageError
-from lungseg_monai.inference.batch.outputs import FILM_FOLDERS, FORMATS, GATHERED_NAMES, STATE_NAME, Outputs
+from lungseg_monai.inference.batch.outputs import FILM_FOLDERS, FORMATS, GATHERED_NAMES, Outputs
 from lungseg_monai.io.atomic import PARTIAL_PREFIX, write_bytes
+from lungseg_monai.io.result_names import REVIEW_NAME, STATE_NAME, TABLE_NAME
 
 FORMAT = 1
-TABLE_NAME, REVIEW_NAME = "results.csv", "review"
 OWN_NAMES = (TABLE_NAME, REVIEW_NAME, *GATHERED_NAMES, *(name for name in FILM_FOLDERS if "/" not in name))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from lungseg_monai.errors import LungsegError, MachineFault
 from lungseg_monai.inference.batch.workers import PROCESSES, become_child
-from lungseg_monai.inference.model import Model
+from lungseg_monai.inference.runtime import Session
 
 WORKERS_A_CORE = 2  # one decodes while the other waits for the GPU
 
@@ -22,34 +22,32 @@ _ENDED = "The process that runs the network on the GPU has ended. The same comma
 
 
 @contextmanager
-def shared_model(model: Model, device: str) -> Iterator[Model]:
-    """Yield a stand-in for `model`, which any process that is started meanwhile can call."""
+def shared_session(content: bytes, device: str) -> Iterator["_StandIn"]:
+    """Yield a stand-in for a model's `Session`, which any process that is started meanwhile can call."""
     control, far_end = PROCESSES.Pipe()
-    process = PROCESSES.Process(target=_serve, args=(model.content, device, far_end), daemon=True)
+    process = PROCESSES.Process(target=_serve, args=(content, device, far_end), daemon=True)
     process.start()
     far_end.close()
     try:
-        address = _receive(control)
-        yield _StandIn(model.content, address)
+        yield _StandIn(_receive(control))
     finally:
         with suppress(OSError):
             control.send(None)
         process.join()
 
 
-class _StandIn(Model):
-    def __init__(self, content: bytes, address: str) -> None:
-        super().__init__(content, threads=1)
+class _StandIn:
+    def __init__(self, address: str) -> None:
         self._address = address
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _StandIn, (self.content, self._address)
+        return _StandIn, (self._address,)
 
     @cached_property
     def _connection(self) -> Connection:
         return Client(self._address, authkey=multiprocessing.current_process().authkey)
 
-    def run(self, images: np.ndarray) -> list[np.ndarray]:
+    def __call__(self, images: np.ndarray) -> dict[str, np.ndarray]:
         try:
             self._connection.send(images)
         except (EOFError, OSError):
@@ -70,7 +68,7 @@ def _receive(connection: Connection) -> Any:
 def _serve(content: bytes, device: str, control: Connection) -> None:
     become_child()
     try:
-        model = Model(content, 1, device)
+        session = Session(content, 1, device)
     except LungsegError as error:
         control.send(error)
         return
@@ -87,7 +85,7 @@ def _serve(content: bytes, device: str, control: Connection) -> None:
                     requests[worker] = worker.recv()
                     workers.append(worker)  # at the end of the queue
             if requests:
-                _answer(model, requests)
+                _answer(session, requests)
 
 
 def _accept(listener: Listener, workers: list[Connection]) -> None:
@@ -96,11 +94,13 @@ def _accept(listener: Listener, workers: list[Connection]) -> None:
             workers.append(listener.accept())
 
 
-def _answer(model: Model, requests: dict[Connection, np.ndarray]) -> None:
+def _answer(session: Session, requests: dict[Connection, np.ndarray]) -> None:
     answers: list[Any]
     try:
-        outputs = model.run(np.concatenate(list(requests.values())))
-        answers = [[output[n : n + 1] for output in outputs] for n in range(len(requests))]
+        outputs = session(np.concatenate(list(requests.values())))
+        answers = [
+            {name: values[n : n + 1] for name, values in outputs.items()} for n in range(len(requests))
+        ]
     except Exception as error:  # such as a lack of memory, which may pass
         answers = [LungsegError(f"the network failed on the GPU ({type(error).__name__})")] * len(requests)
     for worker, answer in zip(requests, answers, strict=True):

@@ -14,10 +14,10 @@ from lungseg_monai.inference.segmenter import Result
 from lungseg_monai.inference.verdict import Status
 from lungseg_monai.io import write_mask_nifti, write_mask_png
 from lungseg_monai.io.atomic import write_bytes
+from lungseg_monai.io.result_names import STATE_NAME, mask_folder
 from lungseg_monai.processing.anatomy import HEART, LUNGS, MASKS
 
-STATE_NAME = ".lungseg"
-MASK_FOLDERS = {mask: mask.replace("_", "-") for mask in MASKS}
+MASK_FOLDERS = {mask: mask_folder(mask) for mask in MASKS}
 
 
 class Content(NamedTuple):
@@ -45,7 +45,7 @@ class Format(NamedTuple):
 
 
 def _write_png(path: Path, content: Content) -> None:
-    write_mask_png(path, getattr(content.result, content.masks[0]))
+    write_mask_png(path, content.result.runs[content.masks[0]])
 
 
 def _write_nifti(path: Path, content: Content) -> None:

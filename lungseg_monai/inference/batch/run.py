@@ -12,6 +12,7 @@ from typing import Any
 from tqdm import tqdm
 
 from lungseg_monai import __version__
+from lungseg_monai.devices import CPU
 from lungseg_monai.errors import LungsegError, UsageError
 from lungseg_monai.inference.batch.film import Cells, no_result, predict_film
 from lungseg_monai.inference.batch.folder import ResultFolder
@@ -24,7 +25,7 @@ from lungseg_monai.inference.batch.shards import Shard
 from lungseg_monai.inference.batch.table import table_rows, write_tables
 from lungseg_monai.inference.batch.workers import Crash, run_jobs, usable_cores
 from lungseg_monai.inference.model_info import ModelInfo
-from lungseg_monai.inference.runtime import CPU, find_gpu
+from lungseg_monai.inference.runtime import find_gpu
 from lungseg_monai.inference.segmenter import Segmenter
 from lungseg_monai.inference.verdict import Status
 
@@ -62,9 +63,9 @@ def predict(arguments: Sequence[Path], out_dir: Path, options: Options) -> Summa
         return _predict(segment, arguments, out_dir, options)
     if options.ray:
         raise UsageError("--ray runs on CPUs. For several GPUs, give each a --shard and a --device.")
-    from lungseg_monai.inference.batch.gpu import WORKERS_A_CORE, shared_model
+    from lungseg_monai.inference.batch.gpu import WORKERS_A_CORE, shared_session
 
-    with shared_model(segment.model, options.device) as segment.model:
+    with shared_session(segment.model.content, options.device) as segment.model.run:
         workers = options.workers or WORKERS_A_CORE * usable_cores()
         return _predict(segment, arguments, out_dir, replace(options, workers=workers))
 

@@ -36,8 +36,8 @@ def encode(inside: np.ndarray) -> str:
 def annotations(result: Result, masks: Collection[str]) -> list[dict[str, Any]]:
     """Return a film's annotations, without their ids. A structure that was not found has none."""
     found = []
-    for structure, labels in structures_in(result, masks):
-        inside = labels == structure.label
+    for structure in structures_in(result, masks):
+        inside = getattr(result, structure.mask) == structure.label
         if area := int(np.count_nonzero(inside)):
             found.append(
                 {

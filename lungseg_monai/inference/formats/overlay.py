@@ -22,8 +22,8 @@ def draw_overlay(result: Result, masks: Collection[str]) -> np.ndarray:
     grey = grey_picture(film.pixels, film.upright_shape, _LONGEST_SIDE)
     picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
     # The lungs come last, so that they show where whole lungs share their edge.
-    for structure, labels in reversed(list(structures_in(result, masks))):
-        inside = _fit(film.to_upright(labels == structure.label), grey.shape)
+    for structure in reversed(structures_in(result, masks)):
+        inside = _fit(film.to_upright(getattr(result, structure.mask) == structure.label), grey.shape)
         tinted = cv2.transform(
             picture, np.column_stack([np.eye(3) * (1 - _TINT), _TINT * np.array(structure.colour)])
         )
