@@ -130,6 +130,9 @@ def measure(segment: Segmenter, data: Path, split: str) -> Iterator[Row]:
             names = {"set": dataset.name, "case": case.id, "patient": f"{dataset.name}/{case.patient}"}
             if not case.masks:
                 yield names | status_of(segment, case.image)
+                if dataset.name != "not_frontal_chest":
+                    mirrored = read_radiograph(case.image).pixels[:, ::-1]
+                    yield names | status_of(segment, mirrored) | {"form": "mirrored"}
             elif dataset.meaning in segment.model.info.outputs and not (
                 case.group and case.group == dataset.trainable_group
             ):

@@ -13,8 +13,7 @@ if TYPE_CHECKING:
     from lungseg_monai.datasets import Dataset
     from lungseg_monai.datasets.adding import Added, AddOptions
 
-_TRAIN = "python -m monai.bundle run training --config_file bundles/fvae_tta/configs/train.json"
-_EVALUATE = "python -m monai.bundle run evaluating --config_file bundles/fvae_tta/configs/evaluate.json"
+_USUAL_CONFIGS = Path("bundles/fvae_tta/configs")
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
@@ -191,8 +190,20 @@ def _report(added: "Added", manifest: Path) -> None:
             file=sys.stderr,
         )
         return
-    job, command = ("Train", _TRAIN) if added.dataset.split("train") else ("Evaluate", _EVALUATE)
-    print(f"{job} on it with:\n  {command} --manifest {shlex.quote(str(manifest.absolute()))}")
+    print(_next_step(manifest, trains=bool(added.dataset.split("train"))))
+
+
+def _next_step(manifest: Path, trains: bool) -> str:
+    """Return a command that works from here: in a bundle's own folder, in a checkout, or elsewhere."""
+    job, workflow = ("train", "training") if trains else ("evaluate", "evaluating")
+    in_bundle = Path("configs/train.json").is_file()
+    config = (Path("configs") if in_bundle else _USUAL_CONFIGS) / f"{job}.json"
+    words = ["python", "-m", "monai.bundle", "run", workflow, "--config_file", config.as_posix()]
+    words += ["--manifest", str(manifest.absolute())]
+    if in_bundle and Path("models/model.pt").is_file():
+        words += ["--weights", "shipped"]
+    first = [] if config.is_file() else ["lungseg bundle copy"]
+    return "\n  ".join([f"{job.capitalize()} on it with:", *first, shlex.join(words)])
 
 
 def run_check(args: argparse.Namespace) -> int:
@@ -204,8 +215,8 @@ def run_check(args: argparse.Namespace) -> int:
     for target in (args.targets + args.manifest) or [dataset_dir]:
         is_folder = target is dataset_dir or _path(target).is_dir()
         # A set that was added from a folder bears that folder's name.
-        if is_folder and not find_datasets(_path(target)) and target in find_datasets(dataset_dir):
-            is_folder = False
+        if is_folder and target in find_datasets(dataset_dir):
+            is_folder = target in public_sets() and bool(find_datasets(_path(target)))
         datasets += _sets_in(_path(target)) if is_folder else [load_manifest(target, dataset_dir)]
     count = 0
     for dataset in datasets:

@@ -58,7 +58,8 @@ def load_manifest(manifest: str | Path, dataset_dir: Path | None = None) -> Data
     if path.is_dir():
         raise LungsegError(f"{path} is a folder, not a manifest. `lungseg data add` makes a manifest of it")
     hint = "" if path.suffix else did_you_mean(str(manifest), [*public_sets(), *stored])
-    raise LungsegError(f"'{manifest}' is neither a manifest file nor the name of a set. {hint}".strip())
+    fault = f"'{manifest}' is neither a manifest file, nor a public set, nor a set in {dataset_dir}."
+    raise LungsegError(f"{fault} {hint}".strip())
 
 
 def read_meaning(manifest: str | Path, dataset_dir: Path | None = None) -> tuple[str, Labels | None]:

@@ -32,6 +32,10 @@ def find_model(model: str | Path | None) -> Path:
     for folder in (path, *(home / path for home in homes)):
         if (folder / _IN_BUNDLE).is_file() or (folder / "configs" / "metadata.json").is_file():
             return _model_of(folder)
+    if (path / "model.pt").is_file():
+        raise UsageError(
+            f"{path} is a training run. Export it with `lungseg bundle export NAME --run {path}`."
+        )
     if path.suffix or len(path.parts) != 1:
         raise UsageError(f"{path} is neither an .onnx file nor a bundle's folder.")
     names = [file.parents[1].name for home in homes for file in home.glob("*/configs/metadata.json")]

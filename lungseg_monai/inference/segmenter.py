@@ -91,7 +91,7 @@ class Segmenter:
         Raises:
             NotAnImage, NotARadiograph, UnreadableImage: if the source gives no film.
         """
-        masks = [masks] if isinstance(masks, str) else masks
+        masks = [name.replace("-", "_") for name in ([masks] if isinstance(masks, str) else masks)]
         if unknown := set(masks) - set(MASKS):
             raise UsageError(f"masks must be a list of {', '.join(MASKS)}, and has '{min(unknown)}'.")
         self.refuse_demo(source)

@@ -11,8 +11,7 @@ from lungseg_monai.processing.sides import find_sides
 
 def shared_sides(logits: Logits, shape: tuple[int, int], box: Box) -> np.ndarray:
     """Return the sides of the widest mask, by which both meanings of lung are labelled."""
-    aspect = shape[1] * (box.right - box.left) / (shape[0] * (box.bottom - box.top))
-    return find_sides(logits[WHOLE_LUNGS if WHOLE_LUNGS in logits else LUNGS], aspect)
+    return find_sides(logits[WHOLE_LUNGS if WHOLE_LUNGS in logits else LUNGS], box.aspect(shape))
 
 
 def restore(logits: np.ndarray, shape: tuple[int, int], box: Box, sides: np.ndarray | None = None) -> Runs:

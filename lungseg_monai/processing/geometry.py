@@ -22,6 +22,10 @@ class Box(NamedTuple):
     bottom: float = 1.0
     right: float = 1.0
 
+    def aspect(self, shape: tuple[int, ...]) -> float:
+        """Return this part's width over its height, in a film of `shape`."""
+        return shape[1] * (self.right - self.left) / (shape[0] * (self.bottom - self.top))
+
     def slices(self, shape: tuple[int, ...]) -> tuple[slice, slice]:
         def span(start: float, stop: float, length: int) -> slice:
             first = min(round(start * length), length - 1)

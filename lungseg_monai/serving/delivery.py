@@ -111,10 +111,10 @@ def _in_accepted_syntax(file: Path, association: Association) -> Path | Dataset:
     meta = read_file_meta_info(file)
     kind, contexts = meta.MediaStorageSOPClassUID, association.accepted_contexts
     syntaxes = [context.transfer_syntax[0] for context in contexts if context.abstract_syntax == kind]
-    if not syntaxes:
-        raise Undelivered(f"the destination does not take {kind.name}; see --format")
     if meta.TransferSyntaxUID in syntaxes:
         return file
+    if set(syntaxes).isdisjoint(_PLAIN):
+        raise Undelivered(f"the destination does not take {kind.name} uncompressed; see --format")
     dataset = dcmread(file)
     if meta.TransferSyntaxUID.is_compressed:
         dataset.decompress(decoding_plugin="pydicom", generate_instance_uid=False)

@@ -83,7 +83,7 @@ class Inference:
         done, skipped = len(self.films) - len(loader.failures), len(loader.failures) - len(failed)
         print(f"Wrote {done} masks (1: the patient's right lung, 2: the left) to {self.output_dir}")
         if skipped:
-            print(f"Skipped {skipped} files that are not images.")
+            print(f"Skipped, as not images: {skipped}.")
         if failed or not done:
             raise LungsegError(
                 "\n  ".join([f"{len(failed) or skipped} files got no mask.", *map(str, failed)])

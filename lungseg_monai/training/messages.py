@@ -12,9 +12,10 @@ from lungseg_monai.training.sources import GET_DATA
 
 def opening(settings: TrainingSettings, epochs_done: int) -> str:
     s = settings
+    length = f"{s.epochs} epoch{'s' * (s.epochs != 1)}"
     where = f"{s.processes} × {s.device.type}" if s.processes > 1 else s.device.type
     lines = [
-        f"Width {s.width} at {s.image_size}², {s.epochs} epochs in batches of {s.batch_size}, "
+        f"Width {s.width} at {s.image_size}², {length} in batches of {s.batch_size}, "
         f"on {where} in {s.precision_name}. Writing to {s.output_dir}"
     ]
     if epochs_done:

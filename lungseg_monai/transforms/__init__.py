@@ -14,7 +14,7 @@ from lungseg_monai.transforms.findings import RandNotChestd, RandPosed
 from lungseg_monai.transforms.hospital import RandClutterd, RandDegraded, RandWhiteOutd
 from lungseg_monai.transforms.intensity import RandBlockMaskd, RandOpacityd, RandToned
 from lungseg_monai.transforms.masks import KeepLungsd, NameChannelsd, RestoreMaskd, SaveMaskd
-from lungseg_monai.transforms.spatial import RandHorizontalFlipd, RandStepRotated, RandWarpd
+from lungseg_monai.transforms.spatial import RandHorizontalFlipd, RandStepRotated, RandTiltd, RandWarpd
 
 __all__ = [
     "CropBorderd",
@@ -33,6 +33,7 @@ __all__ = [
     "RandOpacityd",
     "RandPosed",
     "RandStepRotated",
+    "RandTiltd",
     "RandToned",
     "RandWarpd",
     "RandWhiteOutd",

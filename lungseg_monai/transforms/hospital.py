@@ -87,7 +87,7 @@ class RandDegraded(BatchAugmentation):
 
     def augment(self, batch: dict[Hashable, Tensor], like: Tensor) -> dict[Hashable, Tensor]:
         (key,) = self.keys
-        faults = (self._noise, self._blur, self._burn, self._cover)
+        faults = (self._noise, self._blur, self._burn, self._cover, self._cover)
         return {key: torch.cat([faults[self.R.randint(len(faults))](film) for film in like.split(1)])}
 
     def _noise(self, film: Tensor) -> Tensor:
@@ -105,13 +105,14 @@ class RandDegraded(BatchAugmentation):
 
     def _cover(self, film: Tensor) -> Tensor:
         size = np.array(film.shape[-2:])
-        centre, half = self.R.rand(2) * size, self.R.uniform(0.08, 0.45, 2) * size
+        centre, half = self.R.rand(2) * size, self.R.uniform(0.08, 0.5, 2) * size
         (top, left), (bottom, right) = np.maximum(centre - half, 0).astype(int), (centre + half).astype(int)
         hidden = torch.zeros_like(film, dtype=torch.bool)
         hidden[..., top:bottom, left:right] = True
         if self.R.rand() < 0.5:  # or only straight edges would give a cover away
             hidden = self.smooth_field(self.R.randint(3, 6), film) > self.R.uniform(0.2, 0.8)
-        return film.masked_fill(hidden, self.R.choice((0.1, 0.9, self.R.rand(), self.R.rand())))
+        grain = 0.03 * max(0, self.R.uniform(-1, 1)) * torch.from_numpy(self.R.standard_normal(film.shape))
+        return torch.where(hidden, self.R.choice((0.1, 0.9, *self.R.rand(2))) + grain.to(film), film)
 
 
 def write_text(canvas: np.ndarray, random: np.random.RandomState, letters: int) -> None:

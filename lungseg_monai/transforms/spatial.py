@@ -33,6 +33,28 @@ class RandStepRotated(BatchAugmentation):
         return _resample(batch, _grid(_rotation(angles), like.new_zeros(len(like), 2, 1), like), "zeros")
 
 
+class RandTiltd(BatchAugmentation):
+    """Lay a film askew on black or white, as a scanner does. `keys` are the film and its masks."""
+
+    def __init__(self, keys: KeysCollection, prob: float = 0.04, degrees: float = 42) -> None:
+        super().__init__(keys, prob)
+        self.degrees = degrees
+
+    def augment(self, batch: dict[Hashable, Tensor], like: Tensor) -> dict[Hashable, Tensor]:
+        film_key, mask_key = self.keys
+        rotation = _rotation(self.uniform(-self.degrees, self.degrees, like, ()))
+        all_in_view = rotation[:, :1].abs().sum(2, keepdim=True)
+        scale = all_in_view ** self.uniform(0, 1.3, like, (1, 1)).clamp(max=1)
+        grid = _grid(rotation * scale, like.new_zeros(len(like), 2, 1), like)
+        ground, masks = self.uniform(0, 0.7, like).round(), batch[mask_key]
+        tilted = _resample({film_key: like - ground, mask_key: masks}, grid, "zeros")
+        is_unknown = masks[..., :1, :1] < 0
+        return {
+            film_key: tilted[film_key] + ground,
+            mask_key: torch.where(is_unknown, masks, tilted[mask_key]),
+        }
+
+
 class RandWarpd(BatchAugmentation):
     """Rotate, zoom, stretch, shift and bend in one resampling.
 

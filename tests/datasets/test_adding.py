@@ -35,6 +35,16 @@ def test_a_folder_becomes_a_set_that_moves_with_its_data(data, tmp_path):
     assert data("check", "moved/data/ward.yaml")[0] == data("check", "moved/data")[0] == 0
 
 
+def test_the_printed_command_suits_the_folder(data):
+    save_pairs(WARD, "abcd")
+    assert data("add", WARD)[1].splitlines()[-2] == "  lungseg bundle copy"
+    for file in (Path("configs/train.json"), Path("models/model.pt")):
+        file.parent.mkdir()
+        file.touch()
+    printed = data("add", WARD, "--overwrite")[1]
+    assert " configs/train.json " in printed and "--weights shipped" in printed and "copy" not in printed
+
+
 def test_several_labels_are_refused_without_a_meaning(data):
     save_pairs(WARD, "ab", np.uint8([0, 2, 1, 3])[SIDES + 3 * HEART])
     status, printed = data("add", WARD)

@@ -5,6 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 from pydicom import dcmread
 from skimage import data
 
@@ -92,9 +93,25 @@ def test_quality_allows_for_lung_under_a_shield(film, turns, tone):
     np.rot90(shielded, turns)[: (100, 170)[turns // 2]] = tone
     whole, result = Segmenter()(film).lungs > 0, Segmenter()(shielded)
     dice = 2 * (whole & (result.lungs > 0)).sum() / (whole.sum() + (result.lungs > 0).sum())
-    assert (result.status, "cuts the lungs off" in result.message) == ("review", True)
+    assert (result.status, "cut off" in result.message) == ("review", True)
     assert result.quality == pytest.approx(dice, abs=0.1)
     assert dice < 0.9
+
+
+@pytest.mark.parametrize("part", [np.s_[90:], np.s_[:, 65:], np.s_[:, :-70]])
+def test_lungs_that_run_off_the_film_are_for_review(film, part):
+    result = Segmenter()(film[part])
+    assert (result.status, "cut off" in result.message) == ("review", True)
+
+
+@pytest.mark.parametrize("degrees", [-35, 35])
+def test_a_film_that_lies_askew_keeps_its_sides_and_is_for_review(film, degrees):
+    def tilted(pixels):
+        return np.array(Image.fromarray(pixels).rotate(degrees, expand=True))
+
+    result = Segmenter()(tilted(film.astype(np.float32)))
+    assert (result.status, "askew" in result.message) == ("review", True)
+    assert worse_dice(result.lungs, tilted(Segmenter()(film).lungs)) >= 0.93
 
 
 def test_other_pictures_are_rejected():

@@ -61,6 +61,16 @@ def test_rotations_are_the_papers_nine_angles():
     assert set(angles.round().tolist()) == set(range(-20, 21, 5))
 
 
+def test_a_tilt_moves_known_masks_with_the_film_and_leaves_unknown_ones():
+    data = batch(20)
+    data["label"] = torch.cat([data["label"], -torch.ones_like(data["label"])], dim=1)
+    tilted = t.RandTiltd(KEYS, prob=1).set_random_state(0)(data)
+    lungs, unknown = tilted["label"].split(1, dim=1)
+    assert (unknown == -1).all()
+    assert not torch.equal(tilted["label"], data["label"])
+    torch.testing.assert_close(tilted["image"][lungs > 0], lungs[lungs > 0] * 0.5)
+
+
 def test_blocks_span_one_side_and_a_half_or_third_of_the_other():
     data = {"image": torch.zeros(60, 1, 12, 18), "label": torch.ones(60, 1, 12, 18)}
     masked = t.RandBlockMaskd("image", prob=1).set_random_state(0)(data)

@@ -63,8 +63,8 @@ class Teacher(torch.nn.Linear):
 
     masks = MASKS
 
-    def examine(self, image):
-        return 100 * torch.cat([image - 0.75, image - 0.25, 0.25 - (image - 0.5).abs()], 1), torch.zeros(1)
+    def forward(self, image):
+        return 100 * torch.cat([image - 0.75, image - 0.25, 0.25 - (image - 0.5).abs()], 1)
 
 
 def test_a_teacher_fills_in_only_what_is_missing_and_only_for_training():

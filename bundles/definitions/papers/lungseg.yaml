@@ -15,4 +15,5 @@ augmentations:
   - {_target_: lungseg_monai.transforms.RandClutterd, keys: image, prob: 0.3}
   - {_target_: lungseg_monai.transforms.RandToned, keys: image, prob: 0.8}
   - {_target_: lungseg_monai.transforms.RandDegraded, keys: image, prob: 0.15}
+  - {_target_: lungseg_monai.transforms.RandTiltd, keys: [image, label], prob: 0}
   - {_target_: lungseg_monai.transforms.RandPosed, keys: [image, label], mirror: 0.25, misplace: 0.08}

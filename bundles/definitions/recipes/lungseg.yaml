@@ -14,7 +14,7 @@ presets: # each is the paper preset, with these changes
     repeats: {montgomery: 4, jsrt: 4, covid_v7: 3, paediatric_v7: 4, shenzhen/doubtful: 0, not_frontal_chest: 0}
     optimizer: {_target_: torch.optim.AdamW, _mode_: callable}
     augmentations#0#prob: 0
-    augmentations#7#misplace: 0
+    augmentations#8#misplace: 0
   # Follows a teacher or paper run. It moves adults' whole lungs from V7's outlines to the radiologists'.
   restyle:
     settings#epochs: 1
@@ -27,6 +27,7 @@ presets: # each is the paper preset, with these changes
     augmentations#6#prob: 0.04
   # Follows a restyle run, with restyled teachers. It made the shipped weights.
   refine:
+    settings#epochs: 36
     settings#learning_rate: 0.02
     sets: [montgomery, shenzhen, jsrt/odd, covid_v7, covid_radiologist/odd, paediatric_v7, unlabelled, not_frontal_chest]
     redraw: [shenzhen, covid_v7]
@@ -34,6 +35,8 @@ presets: # each is the paper preset, with these changes
     repeats#covid_radiologist: 8
     repeats#paediatric_v7: 6
     augmentations#3#prob: 0.08
+    augmentations#6#prob: 0.17
+    augmentations#7#prob: 0.04
   demo:
     settings#image_size: 128
     settings#epochs: 8

@@ -19,7 +19,7 @@ _DECIMALS = 4  # as in results.csv
 
 
 def write_report(
-    path: Path,
+    path: Path | str,
     result: Result,
     model: ModelInfo,
     masks: Collection[str] = (LUNGS,),
@@ -29,7 +29,7 @@ def write_report(
 
     With `with_segmentation`, the areas refer to what `write_segmentation` makes of the same arguments.
     """
-    write_bytes(path, encode_report(result, model, masks, with_segmentation))
+    write_bytes(Path(path), encode_report(result, model, masks, with_segmentation))
 
 
 def encode_report(

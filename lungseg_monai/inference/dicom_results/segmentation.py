@@ -23,13 +23,13 @@ _RLE_HEADER = struct.pack("<16I", 1, 64, *[0] * 14)  # one segment, which starts
 
 
 def write_segmentation(
-    path: Path, result: Result, model: ModelInfo, masks: Collection[str] = (LUNGS,)
+    path: Path | str, result: Result, model: ModelInfo, masks: Collection[str] = (LUNGS,)
 ) -> None:
     """Write the right and left lung as segments 1 and 2, then the whole lungs and the heart if in `masks`.
 
     A lung that was not found has an empty frame, so that the numbers never shift.
     """
-    write_bytes(path, encode_segmentation(result, model, masks))
+    write_bytes(Path(path), encode_segmentation(result, model, masks))
 
 
 def encode_segmentation(result: Result, model: ModelInfo, masks: Collection[str] = (LUNGS,)) -> bytes:
