@@ -70,6 +70,14 @@ def covered(film: np.ndarray, strength: float, random: np.random.Generator) -> n
     return cv2.ellipse(film.copy(), (centre, axes, random.uniform(0, 180)), random.random(), cv2.FILLED)
 
 
+def shielded(film: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Hide up to half of the film from one edge, flatly as a shutter does or with grain as lead does."""
+    hidden = np.rot90(film := film.copy(), random.integers(4))
+    hidden = hidden[: int(random.uniform(0.05, 0.5) * len(hidden))]
+    hidden[:] = random.normal(random.random(), random.choice([0, 0.015]), hidden.shape)
+    return film
+
+
 def dice(mask: np.ndarray | None, reference: np.ndarray) -> float:
     return 0 if mask is None else 2 * (reference & (mask > 0)).sum() / (reference.sum() + (mask > 0).sum())
 
@@ -87,7 +95,7 @@ def verdict(result: Result) -> Row:
 
 
 def score(segment: Segmenter, case: Case, mask: str, random: np.random.Generator) -> Iterator[Row]:
-    """Yield the film as it is, with one fault of a random strength, and in one wrong pose."""
+    """Yield the film as it is, with one fault of a random strength, shielded, and in wrong poses."""
     reference, result = read_masks(case), segment(case.image)
     row = verdict(result) | {"dice": dice(kept(result, mask), reference.lungs), "form": "clean"}
     if reference.heart is not None and result.heart is not None:
@@ -100,6 +108,9 @@ def score(segment: Segmenter, case: Case, mask: str, random: np.random.Generator
     fault = random.choice([noisy, burnt_out, covered])
     spoilt = segment(fault(film, random.uniform(0.1, 1), random))
     yield verdict(spoilt) | {"dice": dice(kept(spoilt, mask), reference.lungs), "form": fault.__name__}
+
+    cut = segment(shielded(film, random.spawn(1)[0]))
+    yield verdict(cut) | {"dice": dice(kept(cut, mask), reference.lungs), "form": "shielded"}
 
     inverted, turns = divmod(random.integers(1, 8), 4)
     posed = segment(np.rot90(1 - film if inverted else film, turns))
@@ -173,10 +184,14 @@ def report(rows: list[Row]) -> Iterator[str]:
     yield f"hospital films ok: {share([row for row in chests if row['set'] in HOSPITAL_SETS], is_ok)}"
     yield f"posed, with the same lungs: {share(where(form='posed'), lambda row: row['agreement'] >= 0.98)}"
     yield f"mirrored films kept from ok: {share(where(form='mirrored'), lambda row: not is_ok(row))}"
-    correlation = np.corrcoef([(row["quality"], row["dice"]) for row in scored], rowvar=False)[0, 1]
-    yield f"quality against Dice, on {len(scored)} clean and spoilt films: r = {correlation:.3f}"
-    bad = [row for row in scored if row["dice"] < BAD_DICE]
-    yield f"masks below Dice {BAD_DICE} that are ok: {share(bad, is_ok)}"
+    # Rejected films, with 0 for both, would flatter a correlation. So do shields, which do the most harm.
+    scored = [row for row in scored if row["status"] != "rejected"]
+    unshielded = [row for row in scored if row["form"] != "shielded"]
+    for name, films in (("clean and spoilt films", unshielded), ("with the shielded too", scored)):
+        correlation = np.corrcoef([(row["quality"], row["dice"]) for row in films], rowvar=False)[0, 1]
+        yield f"quality against Dice, {name} ({len(films)}): r = {correlation:.3f}"
+        bad = [row for row in films if row["dice"] < BAD_DICE]
+        yield f"  masks below Dice {BAD_DICE} that are ok: {share(bad, is_ok)}"
 
 
 def main() -> None:

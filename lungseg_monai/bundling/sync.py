@@ -1,6 +1,5 @@
 """Write the bundles' generated files from `bundles/definitions/`."""
 
-import shutil
 from pathlib import Path
 
 from lungseg_monai.bundling.configs import as_json, build_configs, read_recipe
@@ -9,7 +8,7 @@ from lungseg_monai.bundling.model_card import describe_network, with_weights
 from lungseg_monai.bundling.scores import SCORES_FILE, find_scores
 from lungseg_monai.errors import UsageError
 from lungseg_monai.io.atomic import write_bytes
-from lungseg_monai.training.weights import read_weights
+from lungseg_monai.training.weights import fingerprint, read_weights, save
 
 
 def generated_files(bundles_dir: Path) -> dict[Path, str]:
@@ -43,11 +42,12 @@ def sync(bundles_dir: Path) -> list[Path]:
 
 
 def ship(bundles_dir: Path, run: Path) -> None:
-    """Make an evaluated run's weights its bundle's own."""
-    weights = read_weights(run / "model.pt")
+    """Make an evaluated run's weights its bundle's own: the best, or those of a named checkpoint."""
+    weights = read_weights(run if run.is_file() else run / "model.pt")
     root, scores = bundles_dir / weights.record.bundle, find_scores(weights)
     if scores is None or weights.record.demo:
         raise UsageError(f"{run} is a demo or has not been evaluated, so it cannot be shipped.")
     export_onnx(root, weights, root / "models" / "model.onnx")
-    shutil.copyfile(weights.path, root / "models" / "model.pt")
+    save(weights.state, shipped := root / "models" / "model.pt")  # without a last.pt's optimiser
+    scores["context"]["weights_fingerprint"] = fingerprint(shipped)
     write_bytes(root / SCORES_FILE, as_json(scores).encode())

@@ -17,7 +17,7 @@ MAYBE_NO_CHEST = "the picture may not be a frontal chest X-ray"
 POSE_UNCLEAR = "the film may be turned or inverted"
 MIRRORED = "the heart seems to lie on the right: the film may be mirrored, which would swap the sides"
 
-_NO_CHEST, _SURE_CHEST, _SURE_POSE, _LIKELY_MIRRORED = 0.2, 0.9, 0.8, 0.5
+_NO_CHEST, _SURE_CHEST, _SURE_POSE, _LIKELY_MIRRORED = 0.2, 0.9, 0.8, 0.3
 _TURNS_BACK = (AS_STORED, Layout(True, False, True), Layout(False, True, True), Layout(True, True, False))
 _TURNED = (
     "",

@@ -40,6 +40,8 @@ class Verdict(NamedTuple):
 
 def judge(sighting: Sighting, cleaned: Logits, sides: np.ndarray) -> Verdict:
     """Judge a film by what the network gave, the same after cleaning, and the sides of that."""
+    if not sighting.is_chest:
+        return Verdict(Status.REJECTED, NOT_A_CHEST, 0.0)
     film, box, _ = sighting.view
     doubts = film.doubts
     masks = {name: logits > 0 for name, logits in cleaned.items() if name != HEART}
@@ -47,13 +49,11 @@ def judge(sighting: Sighting, cleaned: Logits, sides: np.ndarray) -> Verdict:
         expected_dice(sighting.logits[name], mask, area_under_border(mask, box))
         for name, mask in masks.items()
     )
-    if not sighting.is_chest:
-        return Verdict(Status.REJECTED, NOT_A_CHEST, quality)
     sides = sides * masks.get(LUNGS, True)
     if np.count_nonzero(sides) < _NO_LUNG * sides.size:
         # A chest that was read inverted or turned may show no lung either.
         status = Status.REVIEW if doubts and MAYBE_NO_CHEST not in doubts else Status.REJECTED
-        return Verdict(status, "; ".join([*doubts, "no lung was found"]), quality)
+        return Verdict(status, "; ".join([*doubts, "no lung was found"]), 0.0)
     reasons = [*doubts, *_implausible(sides), *_badly_framed(sides, box.aspect(film.upright_shape))]
     if LUNGS in cleaned and _share_dropped(sighting.logits[LUNGS], cleaned[LUNGS]) > _MOST_DROPPED:
         reasons.append("a separate piece of what may be lung was left out")

@@ -117,7 +117,8 @@ def test_a_film_that_lies_askew_keeps_its_sides_and_is_for_review(film, degrees)
 def test_other_pictures_are_rejected():
     others = [dcmread(FILMS / f"{name}_UNCR.dcm").pixel_array for name in ("RG3", "693", "US1")]
     segment = Segmenter()
-    assert {segment(picture).status for picture in [*others, data.astronaut(), data.page()]} == {"rejected"}
+    results = map(segment, [*others, data.astronaut(), data.page()])
+    assert {(result.status, result.quality) for result in results} == {("rejected", 0)}
 
 
 def test_the_masks_agree_with_each_other_and_are_smooth_at_4000_pixels(film):
