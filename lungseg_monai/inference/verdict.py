@@ -118,7 +118,9 @@ def _badly_framed(sides: np.ndarray, aspect: float) -> Iterator[str]:
     _, _, width, height = cv2.boundingRect(sides)
     if (np.array([*map(np.count_nonzero, _edges(sides))]) / (width, width, height, height)).max() > _MOST_CUT:
         yield "the lungs are cut off, so their areas and the cardiothoracic ratio may be wrong"
-    lungs = [cv2.moments((sides == side).view(np.uint8), binaryImage=True) for side in (RIGHT, LEFT)]
+    lungs = [
+        cv2.moments((sides[::2, ::2] == side).view(np.uint8), binaryImage=True) for side in (RIGHT, LEFT)
+    ]
     if all(lung["m00"] for lung in lungs):
         right, left = (np.array([aspect * lung["m10"], lung["m01"]]) / lung["m00"] for lung in lungs)
         across, down = np.abs(left - right)

@@ -1,7 +1,6 @@
 """Masks as palette PNGs: visible in a viewer, and labels to a program."""
 
 import struct
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +9,12 @@ import numpy as np
 
 from lungseg_monai.io.atomic import write_bytes
 from lungseg_monai.io.labels import as_labels
+from lungseg_monai.io.png_chunks import SIGNATURE, chunk
 from lungseg_monai.processing.runs import Runs
 
 # Okabe and Ito's colours, which colour-blind people can tell apart.
 _COLOURS = np.array([(230, 159, 0), (86, 180, 233), (204, 121, 167), (0, 158, 115)], dtype=np.uint8)
-_SIGNATURE, _INDEXED_COLOUR = b"\x89PNG\r\n\x1a\n", 3
+_INDEXED_COLOUR = 3
 
 
 def write_mask_png(path: Path | str, labels: np.ndarray | Runs) -> None:
@@ -30,7 +30,7 @@ def write_mask_png(path: Path | str, labels: np.ndarray | Runs) -> None:
         b"IDAT": bytes(imagecodecs.zlibng_encode(_scanlines(runs, bits).tobytes(), 1)),
         b"IEND": b"",
     }
-    write_bytes(Path(path), _SIGNATURE + b"".join(_chunk(*chunk) for chunk in chunks.items()))
+    write_bytes(Path(path), SIGNATURE + b"".join(part for item in chunks.items() for part in chunk(*item)))
 
 
 def _scanlines(runs: Runs, bits: int) -> np.ndarray:
@@ -49,7 +49,3 @@ def _scanlines(runs: Runs, bits: int) -> np.ndarray:
         tails = filled & ((1 << bits * places_left) - 1).astype(np.uint8)
         correct.at(lines.ravel(), runs.rows * shape[1] + next_byte(edges) - 1, tails)
     return lines
-
-
-def _chunk(kind: bytes, content: bytes) -> bytes:
-    return struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(kind + content))
