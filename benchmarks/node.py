@@ -120,36 +120,36 @@ def progress(node: Node) -> float:
 def check_rate(folder: Path, films: dict[Path, str], options: list[str]) -> dict[str, bool]:
     """Both are timed from their start to their last object."""
     files, source = list(films), next(iter(films)).parent
-    with timed("node", len(files)) as node_rate, running(folder, options, len(files)) as (node, archive):
-        with sending(node, files):
-            pass
-        node.stop()
-    with timed("predict", len(files)) as predict_rate:
+    with cpu_use("node", len(files)):
+        started = time.perf_counter()
+        with running(folder, options, len(files)) as (node, archive):
+            with sending(node, files):
+                pass
+            node_rate = len(files) / (time.perf_counter() - started)
+            node.stop()
+    with cpu_use("predict", len(files)):
         formats = ["--format", "dicom-seg,dicom-sr"]
         command = [sys.executable, "-m", "lungseg_monai", "predict", source, "-o", folder / "out", "-q"]
+        started = time.perf_counter()
         subprocess.run([*command, *formats, *options], check=True)
+        predict_rate = len(files) / (time.perf_counter() - started)
     written = len(list(folder.glob("out/**/*.dcm")))
-    ratio = node_rate[0] / predict_rate[0]
+    ratio = node_rate / predict_rate
     return {
         "both gave two objects for each film": len(archive.stored) == written == 2 * len(files),
-        f"the node's rate against predict's: {ratio:.2f}": ratio >= LEAST_RATIO,
+        f"films/s, node {node_rate:.1f} and predict {predict_rate:.1f}: {ratio:.3f}": ratio >= LEAST_RATIO,
     }
 
 
 @contextmanager
-def timed(name: str, count: int) -> Iterator[list[float]]:
+def cpu_use(name: str, count: int) -> Iterator[None]:
     def cpu() -> list[float]:
         return [sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_CHILDREN, resource.RUSAGE_SELF)]
 
-    rate: list[float] = []
-    started, before = time.perf_counter(), cpu()
-    yield rate
-    rate.append(count / (time.perf_counter() - started))
+    before = cpu()
+    yield
     children, own = (1000 * (now - then) / count for now, then in zip(cpu(), before, strict=True))
-    print(
-        f"{name}: {rate[0]:.1f} films/s; CPU ms a film: {children:.0f}, and {own:.0f} in this script",
-        flush=True,
-    )
+    print(f"{name}: CPU ms a film: {children:.0f}, and {own:.0f} in this script", flush=True)
 
 
 def main() -> int:
