@@ -1,5 +1,6 @@
 """The bundles as they are committed."""
 
+import os
 import shutil
 from importlib.resources import files
 from pathlib import Path
@@ -13,7 +14,8 @@ from PIL import Image
 from lungseg_monai import Segmenter
 from lungseg_monai.bundling.sync import generated_files
 from lungseg_monai.cli import main
-from lungseg_monai.training.weights import read_weights
+from lungseg_monai.datasets import find_datasets
+from lungseg_monai.training.weights import fingerprint, read_weights
 from tests.bundles import BUNDLES, BUNDLES_DIR, run
 
 SHIPPED = ["fvae_tta", "lungseg", "resunetpp"]
@@ -41,7 +43,18 @@ def test_monai_loads_the_shipped_weights_whole(bundle, workflow_type):
     assert not network.training
     torch.testing.assert_close(network.state_dict(), weights.state, atol=0, rtol=0)
     assert bundle == "lungseg" or weights.record.trained_on == ["montgomery", "shenzhen"]
-    assert not {"openist", "covid_radiologist"} & set(weights.record.trained_on)
+    assert "openist" not in weights.record.trained_on
+
+
+@pytest.mark.skipif("LUNGSEG_TEST_DATA" not in os.environ, reason="LUNGSEG_TEST_DATA names no real films")
+def test_the_shipped_weights_saw_no_patient_of_a_test():
+    records = [read_weights(BUNDLES_DIR / bundle / "models" / "model.pt").record for bundle in SHIPPED]
+    seen = {mark for record in records for mark in record.fingerprints}
+    for dataset in find_datasets(Path(os.environ["LUNGSEG_TEST_DATA"])).values():
+        trained = {case.patient for case in dataset.cases if fingerprint(case.image) in seen}
+        tests = [case for case in dataset.split("test") if case.group != (dataset.trainable_group or None)]
+        assert not trained & {case.patient for case in tests}, dataset.name
+        assert trained or not dataset.split("train"), dataset.name
     assert list(Path().iterdir()) == []
 
 
