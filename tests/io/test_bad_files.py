@@ -33,7 +33,7 @@ HUGE = 10_001  # a side just over the limit
     [
         ("notes.txt", b"BMI = 20\nP1 was seen twice", NotAnImage, "not an image"),
         ("README", b"films", NotAnImage, "not an image"),
-        ("table.csv.gz", gzip.compress(b"a,b"), NotAnImage, "not an image"),
+        ("table.csv.gz", gzip.compress(b"a,b", mtime=0), NotAnImage, "not an image"),
         ("page.PNG", b"<html>404</html>", UnreadableImage, r"named \.png"),
         ("page.dcm", b"<html>404</html>", UnreadableImage, r"named \.dcm"),
         ("short.IMG", bytes(1000), UnreadableImage, r"named \.img"),
