@@ -40,8 +40,8 @@ def structures_in(result: Result, masks: Collection[str]) -> list[Structure]:
 
 def trace_outlines(result: Result, masks: Collection[str]) -> dict[str, list[str]]:
     """Return each structure's polygons, as base64 of x, y bytes on a 256 × 256 grid over the upright film."""
-    outlines = {}
-    grids = {mask: result.film.to_upright(runs.sampled(_GRID)) for mask, runs in result.runs.items()}
+    outlines, wanted = {}, result.runs.keys() & masks
+    grids = {mask: result.film.to_upright(result.runs[mask].sampled(_GRID)) for mask in wanted}
     for structure in structures_in(result, masks):
         inside = (grids[structure.mask] == structure.label).view(np.uint8)
         contours, _ = cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)

@@ -37,8 +37,8 @@ def annotations(result: Result, masks: Collection[str]) -> list[dict[str, Any]]:
     """Return a film's annotations, without their ids. A structure that was not found has none."""
     found = []
     for structure in structures_in(result, masks):
-        inside = getattr(result, structure.mask) == structure.label
-        if area := int(np.count_nonzero(inside)):
+        if area := result.runs[structure.mask].area(structure.label):
+            inside = getattr(result, structure.mask) == structure.label
             found.append(
                 {
                     "category_id": STRUCTURES.index(structure) + 1,
