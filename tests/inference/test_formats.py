@@ -15,6 +15,7 @@ from pycocotools.coco import COCO
 
 from lungseg_monai.inference.formats import chexmask, coco
 from lungseg_monai.inference.structures import STRUCTURES
+from lungseg_monai.processing.runs import Runs
 from tests.inference.films import contents, phantom, read_png, save_film
 from tests.inference.tiny_model import write_model
 from tests.io.dicoms import levels, make_dicom, save_dicom
@@ -57,11 +58,17 @@ def test_run_lengths(inside):
     assert (
         coco.encode(inside) == pycocotools.mask.encode(np.asfortranarray(inside, np.uint8))["counts"].decode()
     )
-    assert np.array_equal(decode_chexmask(chexmask.encode(inside), *inside.shape), inside)
+    text = chexmask.encode(Runs.of(inside.view(np.uint8)), 1)
+    assert np.array_equal(decode_chexmask(text, *inside.shape), inside)
 
 
 def test_chexmask_counts_from_one_along_rows():
-    assert chexmask.encode(np.array([[0, 1, 1], [1, 0, 0]], dtype=bool)) == "2 3"
+    assert chexmask.encode(Runs.of(np.uint8([[0, 1, 1], [1, 2, 0]])), 1) == "2 3"
+
+
+def test_chexmask_leaves_out_runs_that_shrank_to_nothing():
+    runs = Runs((1, 9), *np.array([[0, 0, 0, 0], [1, 3, 3, 7], [3, 3, 5, 7], [1, 1, 1, 1]]))
+    assert chexmask.encode(runs, 1) == "2 4"
 
 
 def test_coco_holds_the_masks(three, predict):

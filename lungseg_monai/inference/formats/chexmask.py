@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from lungseg_monai.inference.formats.run_lengths import run_edges
 from lungseg_monai.inference.segmenter import Result
 from lungseg_monai.io.spreadsheet import write_csv
-from lungseg_monai.processing.anatomy import LEFT, LUNGS, RIGHT, WHOLE_LUNGS
+from lungseg_monai.processing.anatomy import HEART, LEFT, LUNGS, RIGHT, WHOLE_LUNGS
+from lungseg_monai.processing.runs import Runs
 
 _FROM_ROW = {
     "Image ID": "input",
@@ -21,9 +21,12 @@ _FROM_ROW = {
 _COLUMNS = ("Image ID", "Left Lung", "Right Lung", "Heart", "Height", "Width", "Status", "Quality")
 
 
-def encode(inside: np.ndarray) -> str:
+def encode(mask: Runs, label: int) -> str:
     """Return the start and the length of each run, counted from 1, row by row."""
-    numbers = run_edges(inside)
+    edges = np.column_stack([mask.starts, mask.stops]) + mask.shape[1] * mask.rows[:, None]
+    # Edges cancel in pairs, where a run is empty or meets the next, as it may across a row's end.
+    places, counts = np.unique(edges[mask.labels == label], return_counts=True)
+    numbers = places[counts % 2 == 1]
     numbers[1::2] -= numbers[::2]
     numbers[::2] += 1
     return " ".join(map(str, numbers.tolist()))
@@ -31,9 +34,9 @@ def encode(inside: np.ndarray) -> str:
 
 def mask_cells(result: Result, masks: Collection[str]) -> dict[str, str]:
     """CheXmask means the lung fields, so whole lungs are written only in their stead."""
-    lungs = result.whole_lungs if WHOLE_LUNGS in masks and LUNGS not in masks else result.lungs
-    columns = {"Left Lung": (lungs, LEFT), "Right Lung": (lungs, RIGHT), "Heart": (result.heart, 1)}
-    return {name: encode(labels == label) for name, (labels, label) in columns.items() if labels is not None}
+    lungs = result.runs.get(WHOLE_LUNGS if WHOLE_LUNGS in masks and LUNGS not in masks else LUNGS)
+    columns = {"Left Lung": (lungs, LEFT), "Right Lung": (lungs, RIGHT), "Heart": (result.runs.get(HEART), 1)}
+    return {name: encode(mask, label) for name, (mask, label) in columns.items() if mask is not None}
 
 
 def gather(path: Path, films: Callable[[], Iterator[tuple[dict, Path]]], masks: Collection[str]) -> None:

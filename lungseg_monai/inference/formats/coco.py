@@ -9,7 +9,6 @@ import cv2
 import numpy as np
 
 from lungseg_monai import __version__
-from lungseg_monai.inference.formats.run_lengths import run_edges
 from lungseg_monai.inference.segmenter import Result
 from lungseg_monai.inference.structures import STRUCTURES, structures_in
 from lungseg_monai.io.atomic import atomic_path
@@ -19,8 +18,8 @@ _INFO = {"description": "Masks by lungseg. Sides are the patient's.", "version":
 
 def encode(inside: np.ndarray) -> str:
     """Return COCO's compressed run lengths, as `pycocotools.mask.encode` does."""
-    edges = run_edges(cv2.transpose(inside.view(np.uint8)).view(bool))
-    counts = np.diff(edges[edges < inside.size], prepend=0, append=inside.size)
+    by_column = cv2.transpose(inside.view(np.uint8)).view(bool).ravel()
+    counts = np.diff(np.flatnonzero(np.diff(by_column, prepend=False)), prepend=0, append=inside.size)
     # From the fourth on, a count is stored as its difference from the one two before.
     steps = np.concatenate([counts[:3], counts[3:] - counts[1:-2]])
     text = bytearray()
