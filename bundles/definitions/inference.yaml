@@ -14,7 +14,8 @@ postprocessing:
   transforms:
     - {_target_: lungseg_monai.transforms.NameChannelsd, keys: pred, names: "$@settings.weights.record.outputs"}
     - {_target_: lungseg_monai.transforms.KeepLungsd, keys: pred}
-    - {_target_: lungseg_monai.transforms.RestoreMaskd, keys: pred, sides: true}
+    - {_target_: lungseg_monai.transforms.JudgeMasksd, keys: pred}
+    - {_target_: lungseg_monai.transforms.RestoreMaskd, keys: pred, sides: true, runs: true}
     - {_target_: lungseg_monai.transforms.SaveMaskd, keys: pred, output_dir: "$@job.output_dir"}
 inferring:
   - {_target_: lungseg_monai.training.check_invocation}

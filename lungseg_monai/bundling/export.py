@@ -32,7 +32,12 @@ _POSTPROCESSING: _Steps = {
     transforms.KeepLungsd: ("keep_lungs", []),
     transforms.RestoreMaskd: ("restore", []),
 }
-_PLUMBING = (transforms.ToChannelTensord, transforms.NameChannelsd, transforms.SaveMaskd)
+_PLUMBING = (
+    transforms.ToChannelTensord,
+    transforms.NameChannelsd,
+    transforms.JudgeMasksd,
+    transforms.SaveMaskd,
+)
 _REQUIRED_STEPS = {"load", "resize", "restore"}
 # Rounding may tip a tie in max-pooling the other way, which changes a few pixels around it.
 _TOLERANCE, _SHARE_WITHIN_TOLERANCE = 1e-3, 0.99

@@ -8,6 +8,7 @@ from tqdm import tqdm
 
 from lungseg_monai.datasets import is_phantom, load_manifest
 from lungseg_monai.errors import LungsegError, UsageError
+from lungseg_monai.inference.verdict import Status
 from lungseg_monai.io import NotAnImage, find_files
 from lungseg_monai.io.naming import mask_names
 from lungseg_monai.io.result_names import mask_folder
@@ -21,7 +22,7 @@ class Inference:
     """Segments a file, every file under a folder, or the films of a manifest."""
 
     def __init__(self, settings: ApplyingSettings) -> None:
-        self.settings = settings
+        self.settings, self.doubtful = settings, 0
         self.output_dir = settings.output_dir or runs.new_folder(settings.weights.record.bundle, "masks-")
         self.films, names = self._from_manifests() if settings.manifest else self._from_folder()
         # Several masks get a folder each, as `lungseg predict` gives them.
@@ -74,14 +75,18 @@ class Inference:
         self._report(evaluator.data_loader)
 
     def _name_doubts(self, evaluator: Any) -> None:
-        for item in evaluator.state.batch:
-            if remarks := "; ".join(filter(None, [*item["film"].doubts, item.get("note")])):
-                tqdm.write(f"Check {next(iter(item['mask_names'].values()))}: {remarks}")
+        for item, output in zip(evaluator.state.batch, evaluator.state.output, strict=True):
+            if (verdict := output.get("verdict")) and verdict.message:
+                self.doubtful += verdict.status != Status.OK
+                name = next(iter(item["mask_names"].values()))
+                tqdm.write(f"Check {name} (quality {verdict.quality:.2f}): {verdict.message}")
 
     def _report(self, loader: FilmLoader) -> None:
         failed = [error for _, error in loader.failures if not isinstance(error, NotAnImage)]
         done, skipped = len(self.films) - len(loader.failures), len(loader.failures) - len(failed)
         print(f"Wrote {done} masks (1: the patient's right lung, 2: the left) to {self.output_dir}")
+        if self.doubtful:
+            print(f"Doubtful, and named above: {self.doubtful}.")
         if skipped:
             print(f"Skipped, as not images: {skipped}.")
         if failed or not done:

@@ -13,12 +13,13 @@ from lungseg_monai.transforms.films import (
 from lungseg_monai.transforms.findings import RandNotChestd, RandPosed
 from lungseg_monai.transforms.hospital import RandClutterd, RandDegraded, RandWhiteOutd
 from lungseg_monai.transforms.intensity import RandBlockMaskd, RandOpacityd, RandToned
-from lungseg_monai.transforms.masks import KeepLungsd, NameChannelsd, RestoreMaskd, SaveMaskd
+from lungseg_monai.transforms.masks import JudgeMasksd, KeepLungsd, NameChannelsd, RestoreMaskd, SaveMaskd
 from lungseg_monai.transforms.spatial import RandHorizontalFlipd, RandStepRotated, RandTiltd, RandWarpd
 
 __all__ = [
     "CropBorderd",
     "FillMasksd",
+    "JudgeMasksd",
     "KeepLungsd",
     "LoadRadiographd",
     "LoadReferenced",

@@ -8,7 +8,9 @@ from monai.config import KeysCollection
 from monai.transforms import MapTransform
 from monai.utils import convert_to_numpy
 
+from lungseg_monai.inference.findings import Sighting, View
 from lungseg_monai.inference.masks import stored_masks
+from lungseg_monai.inference.verdict import judge
 from lungseg_monai.io import write_mask_png
 from lungseg_monai.processing.anatomy import LUNGS
 from lungseg_monai.processing.cleaning import clean
@@ -30,30 +32,49 @@ class NameChannelsd(MapTransform):
 
 
 class KeepLungsd(MapTransform):
-    """Keep two lungs and one heart, without holes, and consistent with each other."""
+    """Keep two lungs and one heart, without holes, and consistent with each other.
+
+    The logits as they were go to `uncleaned`.
+    """
 
     def __call__(self, data: Data) -> dict[Hashable, Any]:
-        return {**data, **{key: clean(data[key]) for key in self.keys}}
+        (key,) = self.keys
+        return {**data, key: clean(data[key]), "uncleaned": data[key]}
+
+
+class JudgeMasksd(MapTransform):
+    """Add the `verdict` that `lungseg predict` gives: a status, its reasons, and the expected Dice."""
+
+    def __call__(self, data: Data) -> dict[Hashable, Any]:
+        (key,) = self.keys
+        view = View(data["film"], data.get("box", Box()), data["image"])
+        found = data.get("uncleaned", data[key])
+        sighting = Sighting(view, found, note=data.get("note", ""), has_findings="note" in data)
+        sides = shared_sides(data[key], view.film.upright_shape, view.box)
+        return {**data, "verdict": judge(sighting, data[key], sides), "sides": sides}
 
 
 class RestoreMaskd(MapTransform):
     """Turn logits into masks in the layout of the film's file, at its `reference`'s size or else its own.
 
-    With `sides`, 1 is the patient's right lung and 2 the left.
+    With `sides`, 1 is the patient's right lung and 2 the left. With `runs`, the masks are not filled into
+    arrays, which `SaveMaskd` does not need.
     """
 
-    def __init__(self, keys: KeysCollection, sides: bool = True) -> None:
+    def __init__(self, keys: KeysCollection, sides: bool = True, runs: bool = False) -> None:
         super().__init__(keys)
-        self.sides = sides
+        self.sides, self.runs = sides, runs
 
     def __call__(self, data: Data) -> dict[Hashable, Any]:
         (key,) = self.keys
         film, logits = data["film"], data[key]
         shape = data["reference"].lungs.shape if "reference" in data else film.shape
         box = data.get("box", Box())
-        sides = shared_sides(logits, film.upright_shape, box) if self.sides else None
+        sides = None
+        if self.sides:
+            sides = data["sides"] if "sides" in data else shared_sides(logits, film.upright_shape, box)
         masks = stored_masks(logits, sides, box, film.layout, shape)
-        return {**data, key: {name: mask.pixels() for name, mask in masks.items()}}
+        return {**data, key: masks if self.runs else {name: mask.pixels() for name, mask in masks.items()}}
 
 
 class SaveMaskd(MapTransform):
