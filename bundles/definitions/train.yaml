@@ -83,7 +83,7 @@ loss:
   _target_: lungseg_monai.losses.VariationalLoss
   segmentation_loss: "$@recipe['loss']"
   kl_weight: "$@settings.kl_weight"
-optimizer: "$@recipe['optimizer'](@network.parameters(), lr=@settings.learning_rate)"
+optimizer: "$@recipe['optimizer'](@network.named_parameters(), lr=@settings.learning_rate)"
 data:
   _target_: lungseg_monai.training.TrainingData
   settings: "@settings"

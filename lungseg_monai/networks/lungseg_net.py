@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import torch
-from monai.networks.nets import resnet18
 from torch import Tensor, nn
 from torch.nn import functional
 
 from lungseg_monai.errors import LungsegError
 from lungseg_monai.networks.base import Output, SegmentationNetwork
 from lungseg_monai.networks.blocks.batch_norm import BatchNorm
+from lungseg_monai.networks.blocks.dinov2 import Dinov2
 from lungseg_monai.processing.anatomy import FINDINGS, MASKS
 
 
@@ -20,16 +20,16 @@ class LungsegNet(SegmentationNetwork):
     Args:
         width: channels of the stem. Multiples of 16 fill a CPU's vector registers.
         masks: the names of the output channels.
-        resnet: encode with ResNet-18, which is too slow for users but can start from ImageNet and teach.
+        dinov2: add that pretrained transformer to the encoder. It is too slow for users, but can teach.
     """
 
     size_multiple = 64
-    imagenet_model = "timm/resnet18.a1_in1k"
+    imagenet_model = "facebook/dinov2-small"
 
-    def __init__(self, *, width: int = 16, masks: Sequence[str] = MASKS, resnet: bool = False) -> None:
+    def __init__(self, *, width: int = 16, masks: Sequence[str] = MASKS, dinov2: bool = False) -> None:
         super().__init__()
         self.masks = list(masks)
-        self.encoder = _ResNetEncoder(width) if resnet else _SmallEncoder(width)
+        self.encoder = _Encoder(width, dinov2)
         channels = self.encoder.channels
         self.narrow = nn.ModuleList(_conv(below, above, kernel=1) for above, below in pairwise(channels))
         self.decoder = nn.ModuleList(_Residual(c, 2 if level else 1) for level, c in enumerate(channels[:-1]))
@@ -57,19 +57,23 @@ class LungsegNet(SegmentationNetwork):
         return self.examine(image)
 
     def load_imagenet(self, weights: Mapping[str, Tensor]) -> None:
-        if not isinstance(self.encoder, _ResNetEncoder):
-            raise LungsegError("Only the teacher preset takes ImageNet weights.")
-        kept = {name: values for name, values in weights.items() if not name.startswith("fc.")}
+        if self.encoder.adviser is None:
+            raise LungsegError("Only the teacher preset takes pretrained weights.")
         try:
-            # Grey, and scaled for tones whose spread is a quarter of ImageNet's after its normalisation.
-            kept["conv1.weight"] = 4 * kept["conv1.weight"].sum(1, keepdim=True)
-            self.encoder.resnet.load_state_dict(kept)
+            self.encoder.adviser.pretrained.load_published(weights)
         except (KeyError, RuntimeError) as error:
             raise LungsegError(f"These are not the weights of {self.imagenet_model}.") from error
 
+    def grow_from(self, state: Mapping[str, Tensor]) -> None:
+        """Take the weights of the same network without DINOv2, which starts with no say."""
+        self.load_state_dict(self.state_dict() | dict(state))
+        for name, values in self.encoder.named_parameters():
+            if name.startswith("adviser.spread") and values.ndim == 1:
+                nn.init.zeros_(values)
 
-class _SmallEncoder(nn.Module):
-    def __init__(self, width: int) -> None:
+
+class _Encoder(nn.Module):
+    def __init__(self, width: int, dinov2: bool) -> None:
         super().__init__()
         self.channels = [width * factor for factor in (2, 3, 4, 6, 8)]
         self.stem = nn.Sequential(_conv(1, width, kernel=4, stride=2), nn.ReLU(inplace=True))
@@ -77,30 +81,34 @@ class _SmallEncoder(nn.Module):
             nn.Sequential(_conv(above, below, stride=2), nn.ReLU(inplace=True), _Residual(below, 2))
             for above, below in pairwise([width, *self.channels])
         )
+        self.adviser = _Adviser(self.channels) if dinov2 else None
 
     def forward(self, image: Tensor) -> list[Tensor]:
-        maps = [self.stem(image)]
+        maps, advice = [self.stem(image)], self.adviser(image) if self.adviser else []
         for level in self.levels:
-            maps.append(level(maps[-1]))
+            features = level(maps[-1])
+            maps.append(features + advice.pop(0) if advice else features)
         return maps[1:]
 
 
-class _ResNetEncoder(nn.Module):
-    def __init__(self, width: int) -> None:
+class _Adviser(nn.Module):
+    """Turns DINOv2's tokens into an addition to each of the encoder's maps at 1/4, 1/8 and 1/16."""
+
+    def __init__(self, channels: Sequence[int]) -> None:
         super().__init__()
-        self.channels = [width * factor for factor in (2, 4, 6, 8)]
-        self.resnet = resnet18(
-            spatial_dims=2, n_input_channels=1, conv1_t_stride=2, feed_forward=False, bias_downsample=False
+        self.pretrained = Dinov2()
+        self.spread = nn.ModuleList(
+            nn.Sequential(
+                nn.Conv2d(Dinov2.channels, count * factor**2, 1, bias=False),
+                nn.PixelShuffle(factor),
+                BatchNorm(count),
+            )
+            for count, factor in zip(channels, (4, 2, 1), strict=False)
         )
-        self.narrow = nn.ModuleList(_conv(64 << n, c, kernel=1) for n, c in enumerate(self.channels))
 
     def forward(self, image: Tensor) -> list[Tensor]:
-        net, maps = self.resnet, []
-        features = net.maxpool(net.act(net.bn1(net.conv1(image))))
-        for layer, narrow in zip((net.layer1, net.layer2, net.layer3, net.layer4), self.narrow, strict=True):
-            features = layer(features)
-            maps.append(narrow(features))
-        return maps
+        tokens = self.pretrained(image)
+        return [spread(tokens) for spread in self.spread]
 
 
 class _Residual(nn.Module):

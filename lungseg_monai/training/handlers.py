@@ -44,7 +44,7 @@ class LearningRateSchedule:
         step, steps = engine.state.iteration, engine.state.max_epochs * engine.state.epoch_length
         factor = min(step / max(self.warmup * steps, 1), 1 - self.decay * (step - 1) / steps)
         for group in engine.optimizer.param_groups:
-            group["lr"] = self.learning_rate * factor
+            group["lr"] = self.learning_rate * factor * group.get("share", 1)
 
 
 class RecordEpochs:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -13,6 +14,7 @@ _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 _NEWTON_SCHULZ_STEPS = 5
 _ADAMW_UPDATE_SIZE = 0.2  # root mean square, which lets both methods share a learning rate
 _MOMENTUM = 0.9
+_PRETRAINED, _PRETRAINED_SHARE = ".pretrained.", 0.01
 
 
 class ConvMuon(torch.optim.AdamW):
@@ -20,14 +22,22 @@ class ConvMuon(torch.optim.AdamW):
 
     Muon orthogonalises each kernel's update, and so learns more from a step. `torch.optim.Muon` takes only
     matrices and treats them one by one, which costs a narrow network a tenth of its time.
+    Given named parameters, it leaves a module called `pretrained` to AdamW, at a hundredth of the rate.
     """
 
-    def __init__(self, params: Iterable[Tensor], lr: float, weight_decay: float = 0.01) -> None:
-        params = list(params)
-        kernels = {"params": [p for p in params if _is_kernel(p)], "weight_decay": weight_decay}
-        others = {"params": [p for p in params if not _is_kernel(p)], "weight_decay": 0.0}
+    def __init__(
+        self, params: Iterable[Tensor | tuple[str, Tensor]], lr: float, weight_decay: float = 0.01
+    ) -> None:
+        named = [p if isinstance(p, tuple) else ("", p) for p in params]
+        fresh = [p for name, p in named if _PRETRAINED not in name]
+        kernels = {"params": [p for p in fresh if _is_kernel(p)], "weight_decay": weight_decay}
+        others = {"params": [p for p in fresh if not _is_kernel(p)], "weight_decay": 0.0}
+        groups: list[dict[str, Any]] = [kernels, others]
+        if pretrained := [p for name, p in named if _PRETRAINED in name]:
+            share = _PRETRAINED_SHARE
+            groups.append({"params": pretrained, "weight_decay": 0.0, "share": share, "lr": share * lr})
         # Fused on a GPU, it would be handed gradients that are still scaled for float16.
-        super().__init__([kernels, others], lr, fused=params[0].is_cpu)
+        super().__init__(groups, lr, fused=fresh[0].is_cpu)
 
     def __setstate__(self, state: dict) -> None:
         # AdamW's own would look for a step count in the kernels' state.

@@ -115,7 +115,7 @@ def _fresh(
     values = presets[preset]["settings"] | given
     if "weights" in given:
         start = runs.find_weights(given["weights"], bundle, bundle_root)
-        values |= {"start_from": start, "weights": str(start.path.absolute()), "imagenet": None}
+        values |= {"start_from": start, "weights": str(start.path.absolute())}
         values["learning_rate"] *= 1 if "learning_rate" in given else _FINE_TUNING_FACTOR
         values |= {
             "width": check_width(given, start),

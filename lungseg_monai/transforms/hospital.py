@@ -104,15 +104,21 @@ class RandDegraded(BatchAugmentation):
         return 0.1 + 0.8 * ((film - low) / (high - low)).clamp(0, 1)
 
     def _cover(self, film: Tensor) -> Tensor:
+        # With rectangles alone, straight edges would give a cover away.
+        hidden = self._rectangle(film) if self.R.rand() < 0.5 else self._blob(film)
+        grain = 0.03 * max(0, self.R.uniform(-1, 1)) * torch.from_numpy(self.R.standard_normal(film.shape))
+        return torch.where(hidden, self.R.choice((0.1, 0.9, *self.R.rand(2))) + grain.to(film), film)
+
+    def _rectangle(self, film: Tensor) -> Tensor:
         size = np.array(film.shape[-2:])
         centre, half = self.R.rand(2) * size, self.R.uniform(0.08, 0.5, 2) * size
         (top, left), (bottom, right) = np.maximum(centre - half, 0).astype(int), (centre + half).astype(int)
         hidden = torch.zeros_like(film, dtype=torch.bool)
         hidden[..., top:bottom, left:right] = True
-        if self.R.rand() < 0.5:  # or only straight edges would give a cover away
-            hidden = self.smooth_field(self.R.randint(3, 6), film) > self.R.uniform(0.2, 0.8)
-        grain = 0.03 * max(0, self.R.uniform(-1, 1)) * torch.from_numpy(self.R.standard_normal(film.shape))
-        return torch.where(hidden, self.R.choice((0.1, 0.9, *self.R.rand(2))) + grain.to(film), film)
+        return hidden
+
+    def _blob(self, film: Tensor) -> Tensor:
+        return self.smooth_field(self.R.randint(3, 6), film) > self.R.uniform(0.2, 0.8)
 
 
 def write_text(canvas: np.ndarray, random: np.random.RandomState, letters: int) -> None:

@@ -44,6 +44,7 @@ def test_monai_loads_the_shipped_weights_whole(bundle, workflow_type):
     torch.testing.assert_close(network.state_dict(), weights.state, atol=0, rtol=0)
     assert bundle == "lungseg" or weights.record.trained_on == ["montgomery", "shenzhen"]
     assert "openist" not in weights.record.trained_on
+    assert list(Path().iterdir()) == []
 
 
 @pytest.mark.skipif("LUNGSEG_TEST_DATA" not in os.environ, reason="LUNGSEG_TEST_DATA names no real films")
@@ -55,7 +56,6 @@ def test_the_shipped_weights_saw_no_patient_of_a_test():
         tests = [case for case in dataset.split("test") if case.group != (dataset.trainable_group or None)]
         assert not trained & {case.patient for case in tests}, dataset.name
         assert trained or not dataset.split("train"), dataset.name
-    assert list(Path().iterdir()) == []
 
 
 def test_all_weights_together_stay_small():

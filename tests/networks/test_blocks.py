@@ -10,10 +10,13 @@ from monai.losses import DiceFocalLoss
 from torch import distributions, nn
 from torch.nn import functional
 
+from lungseg_monai.errors import LungsegError
 from lungseg_monai.losses import VariationalLoss
 from lungseg_monai.networks import ASPP, FVAE, DecoderAttention, ResidualBlock, ThreeTerminalAttention
 from lungseg_monai.networks.blocks import draw_latents, gaussian_kl
 from lungseg_monai.networks.blocks.batch_norm import BatchNorm
+from lungseg_monai.networks.blocks.dinov2 import Dinov2
+from lungseg_monai.training.network import read_imagenet
 
 quick = settings(max_examples=15, derandomize=True, deadline=None)
 
@@ -119,3 +122,16 @@ def test_the_loss_is_focal_plus_dice_plus_weighted_kl():
         float(focal + dice + 5), abs=1e-4
     )
     assert loss(logits, target) == pytest.approx(float(focal + dice), abs=1e-4)
+
+
+def test_dinov2_gives_the_tokens_of_the_transformers_library():
+    try:
+        published = read_imagenet("facebook/dinov2-small", "cached")
+    except LungsegError:
+        pytest.skip("facebook/dinov2-small is not in Hugging Face's cache")
+    network = Dinov2()
+    network.load_published(published)
+    stripes = torch.outer(torch.linspace(0, 1, 256), torch.linspace(0, 20, 256).cos().square())
+    # From Dinov2Model's hidden states 5 and 10, on the same picture in colour.
+    expected = [0.1368, -0.0468, 0.0555, -1.6271, -1.8609, 0.8266]
+    assert network(stripes[None, None] - 0.5)[0, ::128, 5, 11].tolist() == pytest.approx(expected, abs=1e-3)

@@ -3,13 +3,16 @@
 from pathlib import Path
 
 import pytest
+import torch
 from PIL import Image
 
 from lungseg_monai import Segmenter
+from lungseg_monai.bundling.export import phantom_batch
 from lungseg_monai.cli import main
 from lungseg_monai.io import read_radiograph
+from lungseg_monai.networks import LungsegNet
 from lungseg_monai.training.weights import read_weights
-from tests.bundles import own_set, refused, run
+from tests.bundles import BUNDLES_DIR, own_set, refused, run
 from tests.inference.films import read_png, worse_dice
 from tests.inference.test_default_model import FILMS
 
@@ -64,3 +67,21 @@ def test_the_bundle_puts_a_turned_film_right_as_the_export_does():
     assert "head to the left" in result.message
     for mask in ("lungs", "whole-lungs", "heart"):
         assert (read_png(f"masks/{mask}/a.png") != getattr(result, mask.replace("-", "_"))).mean() < 1e-4
+
+
+def test_the_bundle_names_a_doubtful_mask_as_predict_does(capsys):
+    film = read_radiograph(FILMS / "RG1_UNCR.dcm").pixels[::3, ::3]
+    Path("in").mkdir()
+    Image.fromarray(film).save("in/whole.png")
+    Image.fromarray(film[: len(film) // 2]).save("in/half.png")
+    run("inference", "lungseg", dataset_dir="in", output_dir="masks")
+    result, printed = Segmenter()("in/half.png"), capsys.readouterr().out
+    assert f"half.png (quality {result.quality:.2f}): {result.message}" in printed
+    assert "whole.png" not in printed and "Doubtful, and named above: 1." in printed
+
+
+def test_a_teacher_grown_from_weights_starts_as_they_are():
+    shipped = read_weights(BUNDLES_DIR / "lungseg" / "models" / "model.pt")
+    teacher, film = LungsegNet(dinov2=True).eval(), phantom_batch(128)
+    teacher.grow_from(shipped.state)
+    torch.testing.assert_close(teacher(film), shipped.build(LungsegNet())(film), atol=1e-3, rtol=1e-3)

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from monai.data import Dataset
 
-from lungseg_monai.training import ConvMuon, EpochScores, ShuffledBatches, hardware
+from lungseg_monai.training import ConvMuon, EpochScores, LearningRateSchedule, ShuffledBatches, hardware
 
 
 @settings(max_examples=20, derandomize=True, deadline=None)
@@ -45,6 +45,16 @@ def test_conv_muon_steps_like_pytorchs_muon_and_adamw():
             optimizer.step()
     for a, b in zip(ours, theirs, strict=True):
         torch.testing.assert_close(a.reshape(b.shape), b, atol=0.01, rtol=0)
+
+
+def test_pretrained_weights_move_a_hundredth_as_fast_all_through_the_schedule():
+    fresh, pretrained = (torch.zeros(3, requires_grad=True) for _ in range(2))
+    optimizer = ConvMuon([("encoder.bias", fresh), ("encoder.pretrained.bias", pretrained)], lr=0.1)
+    state = SimpleNamespace(iteration=6, max_epochs=2, epoch_length=5)
+    LearningRateSchedule(0.1, decay=True)(SimpleNamespace(state=state, optimizer=optimizer))
+    (fresh + pretrained).sum().backward()
+    optimizer.step()
+    assert [fresh[0].item(), pretrained[0].item()] == pytest.approx([-0.05, -0.0005])
 
 
 def test_epoch_scores_are_means_over_films():

@@ -81,3 +81,15 @@ def test_a_teacher_fills_in_only_what_is_missing_and_only_for_training():
     assert not fill(data | {"label": 0 * masks})["label"].any()
     redrawn = t.FillMasksd(KEYS, [Teacher(1, 1)], redraw=["ward"])(data)["label"]
     assert np.array_equal(redrawn[0].round(), film == 1)
+
+
+def test_children_go_to_their_own_teachers():
+    class Generous(Teacher):
+        def forward(self, image):
+            return super().forward(2 * image)
+
+    film, masks = np.zeros((16, 16), np.float32), np.full((3, 16, 16), UNKNOWN, np.float32)
+    film[2:10, 2:6], film[10:13, 2:6] = 1, 0.5
+    data = {"image": film, "label": masks, "dataset": "ward", "split": "train"}
+    fill = t.FillMasksd(KEYS, [Generous(1, 1)], children=["ward/young"], childrens_teachers=[Teacher(1, 1)])
+    assert [fill(data | {"group": group})["label"][0].round().sum() for group in ("old", "young")] == [44, 32]
