@@ -31,9 +31,9 @@ presets: # each is the paper preset, with these changes
     augmentations#3#prob: 0.08
     augmentations#6#prob: 0.04
     augmentations#8#misplace: 0
-  # Goes on from a paper run, with restyled teachers. It made the shipped weights.
+  # Goes on from a paper run, with plain and restyled teachers. It made the shipped weights.
   refine:
-    settings#epochs: 27
+    settings#epochs: 22
     settings#films_per_epoch: 8000
     settings#learning_rate: 0.02
     sets: [montgomery, shenzhen, jsrt/odd, covid_v7, covid_radiologist/odd, paediatric_v7, unlabelled, not_frontal_chest]
