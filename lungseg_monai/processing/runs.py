@@ -24,9 +24,12 @@ class Runs(NamedTuple):
         first = np.flatnonzero(labels)  # each row ends in 0, so the next edge is on the same row
         return cls((mask.shape[0], mask.shape[1]), rows[first], edges[first], edges[first + 1], labels[first])
 
+    def flat_edges(self) -> np.ndarray:
+        """Return each run's start and stop, as (N, 2) places in the flattened mask."""
+        return np.column_stack([self.starts, self.stops]) + self.shape[1] * self.rows[:, None]
+
     def pixels(self) -> np.ndarray:
-        height, width = self.shape
-        edges = np.column_stack([self.starts, self.stops]) + width * self.rows[:, None]
+        (height, width), edges = self.shape, self.flat_edges()
         values = np.zeros(edges.size + 1, np.uint8)
         values[1::2] = self.labels
         return np.repeat(values, np.diff(edges.ravel(), prepend=0, append=height * width)).reshape(self.shape)

@@ -23,9 +23,8 @@ _COLUMNS = ("Image ID", "Left Lung", "Right Lung", "Heart", "Height", "Width", "
 
 def encode(mask: Runs, label: int) -> str:
     """Return the start and the length of each run, counted from 1, row by row."""
-    edges = np.column_stack([mask.starts, mask.stops]) + mask.shape[1] * mask.rows[:, None]
     # Edges cancel in pairs, where a run is empty or meets the next, as it may across a row's end.
-    places, counts = np.unique(edges[mask.labels == label], return_counts=True)
+    places, counts = np.unique(mask.flat_edges()[mask.labels == label], return_counts=True)
     numbers = places[counts % 2 == 1]
     numbers[1::2] -= numbers[::2]
     numbers[::2] += 1
